@@ -1,0 +1,1 @@
+"""Taking arrays in, and the primitives that each array library spells its own way."""

@@ -1,0 +1,91 @@
+"""JAX's spelling of the primitives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ._numpy import NUMPY
+from .namespace import Kind, Namespace
+from .types import Array, DType, Parts
+
+jax.tree_util.register_pytree_node(Parts, lambda z: ((z.real, z.imag), None), lambda _, parts: Parts(*parts))
+
+
+@jax.custom_jvp
+def _real_abs(x: Array) -> Array:
+    """|x| with slope 0 at 0, where JAX's has slope 1."""
+    return jnp.abs(x)
+
+
+_real_abs.defjvps(lambda tangent, _, x: tangent * jnp.sign(x))
+
+
+class Jax(Namespace):
+    readable = False
+    runner = "jit"
+
+    def device_of(self, x: Array) -> Any:
+        return None  # a new array is uncommitted, and follows its operands
+
+    def adopt(self, x: Array, like: Array) -> Array:
+        x = np.asarray(x)
+        narrow = jax.dtypes.canonicalize_dtype(x.dtype)
+        if narrow != x.dtype:
+            with np.errstate(all="ignore"):
+                wraps = x.dtype.kind in "iu" and not np.array_equal(x.astype(narrow), x)
+                x = x.astype(np.float32 if wraps else narrow)
+        pinned = not isinstance(like, jax.core.Tracer) and like.committed and len(like.devices()) == 1
+        return jax.device_put(x, like.device if pinned else None)
+
+    def host_view(self, x: Array) -> Array | None:
+        if isinstance(x, jax.core.Tracer):
+            return None
+        device, *more = x.devices()
+        return np.asarray(x) if device.platform == "cpu" and not more else None
+
+    def to_host(self, x: Array) -> Array:
+        return np.asarray(x)
+
+    def concrete(self, x: Array) -> bool:
+        return not isinstance(x, jax.core.Tracer)
+
+    def constant(self, x: Array) -> Array:
+        return jax.lax.stop_gradient(x)
+
+    def kind(self, x: Array) -> Kind:
+        return NUMPY.kind(x)
+
+    def wide(self, like: Array) -> DType:
+        return jax.dtypes.canonicalize_dtype(np.float64)
+
+    def index_dtype(self, like: Array) -> DType:
+        return jax.dtypes.canonicalize_dtype(np.int64)
+
+    def join(self, z: Array) -> Array:
+        return jax.lax.complex(z.real, z.imag) if isinstance(z, Parts) else z
+
+    def abs2(self, z: Array) -> Array:
+        # On the CPU, XLA would write both parts out before it squares them.
+        return super().abs2(z) if isinstance(z, Parts) else jnp.real(z * jnp.conj(z))
+
+    def magnitude(self, z: Array) -> Array:
+        return jnp.abs(self.join(z)) if self.is_complex(z) else _real_abs(z)
+
+    def within(self, margins: Sequence[Array], ceiling: float) -> Any:
+        return jnp.all(jnp.asarray([jnp.all((m >= 0) & (m < ceiling)) for m in margins]))
+
+    def count(self, index: Array, weights: Array | None, length: int) -> Array:
+        return jnp.bincount(index, weights, length=length)
+
+    def running_max(self, x: Array) -> Array:
+        return jax.lax.cummax(x)
+
+
+JAX = Jax(jnp)
+
+
+def namespace(arrays: Sequence[Array]) -> Namespace:
+    return JAX

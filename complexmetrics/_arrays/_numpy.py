@@ -1,0 +1,308 @@
+"""NumPy's spelling of the primitives, tuned for blocks that fit in the cache."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .namespace import Kind, Namespace
+from .types import Array, Axes, DType, Parts, each_part
+
+# Single-precision sums stay within 4e-6 if they are carried on in double after this many
+# terms. Along the last axis NumPy sums in at least 16 lanes, along the others in one.
+_ROW_RUN = 1024
+_COLUMN_RUN = 64
+
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+_COMPLEX: dict[DType, DType] = {_SINGLE: np.dtype(np.complex64), _DOUBLE: np.dtype(np.complex128)}
+_REAL = {joined: part for part, joined in _COMPLEX.items()}
+
+
+def record_fields(dtype: DType) -> tuple[str, str] | None:
+    """The names of the real and the imaginary field, if `dtype` is a complex record."""
+    for fields in (("r", "i"), ("real", "imag")):
+        if sorted(dtype.names or ()) == sorted(fields):
+            return fields
+    return None
+
+
+@functools.cache
+def kind_of(dtype: DType) -> Kind | None:
+    """What a NumPy dtype holds; None if that is neither numbers nor text."""
+    if fields := record_fields(dtype):
+        parts = {kind_of(dtype[field]) for field in fields}
+        part = parts.pop() if len(parts) == 1 else None if None in parts else Kind("f", 64)
+        return part._replace(complex=True) if part and part.code != "s" and not part.complex else None
+    if dtype.type.__module__ == "ml_dtypes":  # bfloat16 and its kin, which JAX arrays hold
+        return Kind("f", 8 * dtype.itemsize)
+    if dtype.kind == "c":
+        return Kind("f", 4 * dtype.itemsize, True)
+    if dtype.kind in "biuf":
+        return Kind(dtype.kind, 8 * dtype.itemsize)
+    return Kind("s", 0) if dtype.kind in "SUT" else None
+
+
+def _dense(x: Array) -> Array:
+    """`x` with a contiguous last axis, which views and BLAS need."""
+    return x if x.strides[-1:] == (x.itemsize,) else np.asarray(x, order="C")
+
+
+def _short_sum(a: Array, b: Array | None, axis: int) -> Array:
+    if axis == a.ndim - 1:
+        return np.einsum("...i->...", a) if b is None else np.vecdot(a, b)
+    if b is None:
+        return np.add.reduce(a, axis)
+    if a.dtype.kind == "c":
+        return np.add.reduce(a.conj() * b, axis)
+    labels = list(range(a.ndim))
+    return np.einsum(a, labels, b, labels, labels[:axis] + labels[axis + 1 :])
+
+
+def _long_sum(a: Array, b: Array | None, axis: int) -> Array:
+    """Σ conj(a)·b, or Σ a, along one axis, which is dropped."""
+    length = a.shape[axis]
+    run = _ROW_RUN if axis == a.ndim - 1 else _COLUMN_RUN
+    if length <= run:
+        return _short_sum(a, b, axis)
+    runs, rest = divmod(length, run)
+    if rest:
+        head, tail = ((*[slice(None)] * axis, cut) for cut in (slice(-rest), slice(-rest, None)))
+        if b is None:
+            return _long_sum(a[head], None, axis) + _short_sum(a[tail], None, axis)
+        return _long_sum(a[head], b[head], axis) + _short_sum(a[tail], b[tail], axis)
+    a = a.reshape((*a.shape[:axis], runs, run, *a.shape[axis + 1 :]))
+    if b is not None:
+        b = b.reshape((*b.shape[:axis], runs, run, *b.shape[axis + 1 :]))
+    sums = _short_sum(a, b, axis + 1)
+    return np.add.reduce(sums, axis, np.complex128 if sums.dtype.kind == "c" else np.float64)
+
+
+def _sum(a: Array, b: Array | None, axes: Axes) -> Array:
+    """Σ conj(a)·b, or Σ a, over `axes`. `b` broadcasts to `a`."""
+    if len(axes) == a.ndim:
+        if b is None:
+            return np.add.reduce(a, None) if a.size <= 8 * _ROW_RUN else _long_sum(a.ravel(), None, 0)
+        if b.shape != a.shape:
+            b = np.broadcast_to(b, a.shape)
+        if a.size <= 2 * _ROW_RUN:
+            return a.ravel().dot(b.ravel()) if a.dtype.kind == "f" else np.vdot(a.ravel(), b.ravel())
+        return _long_sum(a.ravel(), b.ravel(), 0)
+    if not axes:
+        return a if b is None else a.conj() * b
+    last = a.ndim - 1
+    axis = last if axes[-1] == last and a.shape[last] >= 16 else max(axes, key=a.shape.__getitem__)
+    if b is not None:
+        if b.shape[axis] != a.shape[axis]:
+            b = np.broadcast_to(b, (*b.shape[:axis], a.shape[axis], *b.shape[axis + 1 :]))
+        a, b = _dense(a), _dense(b)
+    sums = _long_sum(a, b, axis).reshape((*a.shape[:axis], 1, *a.shape[axis + 1 :]))
+    if len(axes) == 1:
+        return sums
+    return np.add.reduce(sums, axes, np.result_type(sums, np.float64), keepdims=True)
+
+
+class NumPy(Namespace):
+    runner = "blocked"
+    float32, float64 = _SINGLE, _DOUBLE
+
+    def device_of(self, x: Array) -> Any:
+        return "cpu"
+
+    def adopt(self, x: Array, like: Array) -> Array:
+        return x
+
+    def to_host(self, x: Array) -> Array:
+        return np.asarray(x)
+
+    def kind(self, x: Array) -> Kind:
+        return kind_of(x.dtype)  # type: ignore[return-value]
+
+    def is_complex(self, z: Array) -> bool:
+        return isinstance(z, Parts) or z.dtype.kind == "c"
+
+    def wide(self, like: Array) -> DType:
+        return _DOUBLE
+
+    def index_dtype(self, like: Array) -> DType:
+        return np.dtype(np.intp)
+
+    def cast(self, x: Array, dtype: DType) -> Array:
+        return x if x.dtype is dtype else x.astype(dtype, copy=False)
+
+    def at_precision(self, z: Array, dtype: DType) -> Array:
+        if isinstance(z, Parts):
+            return z.map(lambda part: self.cast(part, dtype))
+        if z.dtype.kind == "c":
+            dtype = _COMPLEX[dtype]
+        return z if z.dtype is dtype else z.astype(dtype, copy=False) if z.ndim else dtype.type(z)
+
+    def load(self, z: Array, dtype: DType) -> Array:
+        if isinstance(z, Parts):
+            return Parts(self.load(z.real, dtype), self.load(z.imag, dtype))
+        given = z.dtype
+        if given.names and (fields := record_fields(given)):
+            real, imag = fields
+            if given == np.dtype([(real, given[real]), (imag, given[real])]) and z.ndim:
+                return _dense(z).view(given[real]).astype(dtype, order="C").view(_COMPLEX[dtype])
+            return self.join(self.load(Parts(z[real], z[imag]), dtype))
+        if given.kind == "c":
+            dtype = _COMPLEX[dtype]
+        return z if given is dtype and z.strides[-1:] == (dtype.itemsize,) else np.asarray(z, dtype, "C")
+
+    def split(self, x: Array, axis: int) -> Array:
+        if x.strides[axis] != x.itemsize:
+            before = (slice(None),) * axis
+            return Parts(x[(*before, 0, ...)], x[(*before, 1, ...)])
+        if axis != x.ndim - 1:
+            x = np.moveaxis(x, axis, -1)
+        return x.view(_COMPLEX.get(x.dtype) or [("r", x.dtype), ("i", x.dtype)])[..., 0]
+
+    def parts(self, z: Array) -> Parts:
+        return z if isinstance(z, Parts) else Parts(z.real, z.imag)
+
+    def join(self, z: Array) -> Array:
+        if not isinstance(z, Parts):
+            return z
+        joined = np.empty(z.shape, _COMPLEX[z.real.dtype])
+        joined.real, joined.imag = z.real, z.imag
+        return joined[()]
+
+    def pairs(self, z: Array, axis: int) -> Array:
+        if axis == z.ndim > 0 and z.dtype.kind == "c":
+            return z.copy().view(_REAL[z.dtype]).reshape(*z.shape, 2)
+        return super().pairs(z, axis)
+
+    def unshared(self, x: Array, source: Array) -> Array:
+        return (x.copy() if np.may_share_memory(x, source) else x)[()]
+
+    def guard(self, x: Array) -> Array:
+        return x + (x == 0) if type(x) is np.ndarray else x or type(x)(1)
+
+    def root(self, x: Array) -> Array:
+        return np.sqrt(x)
+
+    def raised(self, x: Array, exponent: Any) -> Array:
+        return x**exponent
+
+    def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
+        # With both bounds given, clip is several times as fast as maximum with a number.
+        low, high = -math.inf if low is None else low, math.inf if high is None else high
+        if type(x) is np.ndarray:
+            return x.clip(low, high)
+        return type(x)(low) if x < low else type(x)(high) if x > high else x
+
+    def capped(self, x: Array, most: Any) -> Array:
+        return np.minimum(x, most)
+
+    def keep(self, z: Array, mask: Array) -> Array:
+        if isinstance(z, np.generic):
+            return z if mask else type(z)(0)
+        if isinstance(z, Parts):
+            return z.map(lambda part: self.keep(part, mask))
+        if z.itemsize > 8 or z.size < _ROW_RUN:
+            return np.where(mask, z, z.dtype.type())
+        # where branches on each element, which is ten times as slow on a scattered mask.
+        return (z.view(f"i{z.itemsize}") * mask).view(z.dtype)
+
+    def undefined(self, z: Array, mask: Array) -> Array:
+        return super().undefined(z, mask) if (mask.any() if mask.ndim else mask) else z
+
+    def abs2(self, z: Array) -> Array:
+        if isinstance(z, Parts):
+            squares = np.square(z.real)
+            squares += np.square(z.imag)
+            return squares
+        if z.dtype.kind != "c":
+            return np.square(z)
+        sizes = np.abs(z)  # vectorised, unlike anything on the strided parts
+        sizes *= sizes
+        return sizes
+
+    def phase(self, z: Array, magnitude: Array) -> Array:
+        if not self.is_complex(z):
+            return np.multiply(z < 0, math.pi, dtype=z.dtype)
+        return np.atan2(_dense(z.imag), _dense(z.real))
+
+    def total(self, z: Array, axes: Axes) -> Array:
+        return z.map(lambda part: _sum(part, None, axes)) if isinstance(z, Parts) else _sum(z, None, axes)
+
+    def weighted(self, z: Array, weights: Array, axes: Axes) -> Array:
+        if not isinstance(z, Parts) and z.dtype.kind == "c":
+            return _sum(z * weights, None, axes)
+        return each_part(lambda part: _sum(part, weights, axes), z)
+
+    def energy(self, z: Array, axes: Axes) -> Array:
+        if isinstance(z, Parts):
+            return _sum(z.real, z.real, axes) + _sum(z.imag, z.imag, axes)
+        if z.dtype.kind != "c":
+            return _sum(z, z, axes)
+        if not axes or not z.size:
+            return _sum(self.abs2(z), None, axes)
+        flat = _dense(z).view(_REAL[z.dtype])
+        sums = _sum(flat, flat, axes)
+        return sums if axes[-1] == z.ndim - 1 else sums[..., 0::2] + sums[..., 1::2]
+
+    def inner(self, a: Array, b: Array, axes: Axes) -> Array:
+        if not isinstance(a, Parts):
+            return _sum(a, b, axes)
+        real = _sum(a.real, b.real, axes) + _sum(a.imag, b.imag, axes)
+        return Parts(real, _sum(a.real, b.imag, axes) - _sum(a.imag, b.real, axes))
+
+    def largest(self, x: Array, axes: Axes) -> Array:
+        if not x.size:
+            return _sum(x, None, axes)
+        return np.maximum.reduce(x, axes, keepdims=len(axes) < x.ndim)
+
+    def bounds(self, z: Array) -> tuple[Any, Any]:
+        if self.is_complex(z) or not z.size:
+            return super().bounds(z)
+        return np.minimum.reduce(z, None).item(), np.maximum.reduce(z, None).item()
+
+    def least(self, z: Array) -> Any:
+        if isinstance(z, Parts):
+            return np.minimum(self.least(z.real), self.least(z.imag))
+        flat = _dense(z).view(_REAL[z.dtype]) if z.dtype.kind == "c" else z
+        return np.minimum.reduce(flat, None) if z.size else math.inf
+
+    def within(self, margins: Sequence[Array], ceiling: float) -> Any:
+        for margin in margins:
+            low, high = self.bounds(margin) if type(margin) is np.ndarray else (margin, margin)
+            if not (low >= 0 and high < ceiling):
+                return False
+        return True
+
+    def pick(self, z: Array, index: Array, axis: int) -> Array:
+        if isinstance(z, Parts):
+            return z.map(lambda part: self.pick(part, index, axis))
+        if z.size == z.shape[axis]:
+            return z.ravel().take(index)
+        if not z.size:
+            return super().pick(z, index, axis)
+        inner = math.prod(z.shape[axis + 1 :])
+        starts = np.arange(0, z.size, z.shape[axis] * inner)
+        if inner > 1:
+            starts, index = starts[:, None] + np.arange(inner), index * inner
+        return z.ravel().take(index + starts.reshape(index.shape))
+
+    def first_largest(self, x: Array, axis: int) -> Array:
+        length = x.shape[axis]
+        if axis == x.ndim - 1 or length > 255:
+            return x.argmax(axis, keepdims=True)
+        # argmax would first move the axis to the end, and then take one short row at a time.
+        ranks = np.arange(length - 1, -1, -1, dtype=np.uint8).reshape(length, *[1] * (x.ndim - 1 - axis))
+        at_top = (x == x.max(axis, keepdims=True)).view(np.uint8)
+        return (length - 1 - (at_top * ranks).max(axis, keepdims=True)).astype(np.intp)
+
+    def how_many(self, mask: Array) -> Array:
+        return np.float64(np.count_nonzero(mask))
+
+    def count(self, index: Array, weights: Array | None, length: int) -> Array:
+        return np.bincount(index, weights, length)
+
+    def running_max(self, x: Array) -> Array:
+        return np.maximum.accumulate(x)
+
+
+NUMPY = NumPy(np)

@@ -1,0 +1,71 @@
+"""Primitives whose backward pass, as autograd would derive it, makes several needless copies.
+
+Each backward is itself differentiable.
+"""
+
+from typing import Any
+
+import array_api_compat.torch
+import numpy as np
+import torch
+
+from ._numpy import NUMPY
+from .namespace import Namespace
+from .types import Array, Axes
+
+_PLAIN = Namespace(array_api_compat.torch)
+
+
+def real_view(z: Array) -> Array:
+    return torch.view_as_real(z.resolve_conj()) if z.is_complex() else z
+
+
+class Energy(torch.autograd.Function):
+    """Σ |z|² over `axes`, which may be empty."""
+
+    @staticmethod
+    def forward(ctx: Any, z: Array, axes: Axes) -> Array:
+        ctx.save_for_backward(z)
+        if not z.is_cpu:
+            squares = _PLAIN.abs2(z)
+            return _PLAIN.total(squares, axes)
+        with np.errstate(all="ignore"):
+            values = z.numpy(force=True)
+            sums = NUMPY.energy(values, axes) if axes else NUMPY.abs2(values)
+            return torch.from_numpy(np.asarray(sums, values.real.dtype))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Array) -> tuple[Array, None]:
+        (z,) = ctx.saved_tensors
+        return z * (2 * grad), None
+
+
+class Magnitude(torch.autograd.Function):
+    """|z| of a complex tensor."""
+
+    @staticmethod
+    def forward(ctx: Any, z: Array) -> Array:
+        with np.errstate(all="ignore"):
+            sizes = torch.from_numpy(np.abs(z.numpy(force=True))) if z.is_cpu else z.abs()
+        ctx.save_for_backward(z, sizes)
+        return sizes
+
+    @staticmethod
+    def backward(ctx: Any, grad: Array) -> Array:
+        z, sizes = ctx.saved_tensors
+        # Dividing z first keeps a large gradient at a tiny z from overflowing.
+        return z * sizes.clamp(min=torch.finfo(sizes.dtype).tiny).reciprocal() * grad
+
+
+class WindowSum(torch.autograd.Function):
+    """`Namespace.window_sum`. Its adjoint is the same sum over the padded gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Array, axis: int, taps: int | tuple[float, ...]) -> Array:
+        ctx.axis, ctx.taps = axis, taps
+        return _PLAIN.window_sum(x, axis, taps)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Array) -> tuple[Array, None, None]:
+        reach = (len(ctx.taps) if isinstance(ctx.taps, tuple) else ctx.taps) - 1
+        return WindowSum.apply(_PLAIN.padded(grad, ctx.axis, reach, reach), ctx.axis, ctx.taps), None, None

@@ -1,0 +1,196 @@
+"""Taking a call's arguments in: finding their library, and bringing them all to it."""
+
+import functools
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import array_api_compat
+import numpy as np
+
+from ._numpy import NUMPY, kind_of, record_fields
+from .namespace import Namespace
+from .types import Array, Parts, each_array, each_part
+
+# A library that was never imported has made no array, so none is imported to ask.
+_ARRAY_CLASSES = (
+    ("torch", ("Tensor",)),
+    ("jax", ("Array",)),
+    ("dask.array", ("Array",)),
+    ("cupy", ("ndarray",)),
+    ("tensorflow", ("Tensor", "Variable")),
+)
+_PLAIN = (float, int, bool, complex, list, tuple)
+
+
+def _library(value: Any) -> Any:
+    """The name of a known library, the namespace of another, or None for what counts as NumPy."""
+    if type(value) in _PLAIN or isinstance(value, (np.ndarray, np.generic)):
+        return None
+    for name, classes in _ARRAY_CLASSES:
+        module = sys.modules.get(name)
+        if module is not None and any(isinstance(value, getattr(module, cls)) for cls in classes):
+            return name
+    return array_api_compat.array_namespace(value) if hasattr(value, "__array_namespace__") else None
+
+
+_standard = functools.cache(Namespace)
+
+
+def _namespace(library: Any, arrays: Sequence[Array]) -> Namespace:
+    # Import statements, which torch.compile can follow.
+    if library == "torch":
+        from ._torch import namespace
+    elif library == "jax":
+        from ._jax import namespace
+    elif library == "dask.array":
+        from ._dask import namespace
+    elif library == "cupy":
+        from ._cupy import namespace
+    elif library == "tensorflow":
+        from ._tensorflow import namespace
+    else:
+        return NUMPY if library is None else _standard(library)
+    return namespace(arrays)
+
+
+def namespace_of(x: Array) -> Namespace:
+    """The namespace of one array."""
+    return _namespace(_library(x), (x,))
+
+
+def _as_numpy(name: str, value: Any) -> Array:
+    """`value` as a NumPy array of numbers or text, masked if it has a mask."""
+    masked = sys.modules.get("numpy.ma")
+    has_masks = masked and type(value) in (list, tuple) and any(map(masked.isMaskedArray, value))
+    try:
+        array = np.ma.stack(value) if has_masks else np.asanyarray(value)
+        if array.dtype.kind == "O" and not _is_masked(array):  # as pandas holds text and nullable numbers
+            array = np.array(array.tolist())
+    except ValueError as error:
+        raise ValueError(f"{name} is not one rectangular array: {error}") from None
+    if kind_of(array.dtype) is None:
+        given = f"dtype {array.dtype}" if hasattr(value, "dtype") else f"a {type(value).__name__}"
+        raise TypeError(
+            f"{name} must be an array of numbers, or of records with the fields r and i "
+            f"(or real and imag), but got {given}."
+        )
+    return array if _is_masked(array) else np.asarray(array)
+
+
+def _is_masked(x: Array) -> bool:
+    masked = sys.modules.get("numpy.ma")
+    return masked is not None and isinstance(getattr(x, "_meta", x), masked.MaskedArray)
+
+
+def _fields(x: Array) -> Array:
+    fields = record_fields(x.dtype)
+    return Parts(x[fields[0]], x[fields[1]]) if fields else x
+
+
+def _move(xp: Namespace, x: Array, like: Array) -> Array:
+    """A NumPy array in another library, which may not take odd strides, byte orders or dtypes."""
+    if xp.runner == "chunked":
+        return xp.adopt(x, like)
+
+    def clean(part: Array) -> Array:
+        kind, dtype = NUMPY.kind(part), part.dtype.newbyteorder("=")
+        if kind.code == "f":
+            dtype = np.dtype(f"{'fc'[kind.complex]}{(4 if kind.bits <= 32 else 8) * (1 + kind.complex)}")
+        return xp.adopt(np.require(part, dtype, ["C", "A", "W"]), like)
+
+    return each_part(clean, _fields(x))
+
+
+class Inputs:
+    """A call's array arguments, by name, in the library that will compute on them.
+
+    That is NumPy for tensors that can be viewed as NumPy arrays. `like` is then one of the
+    originals, and `deliver` takes a result back to it.
+    """
+
+    __slots__ = ("arrays", "like", "masks", "xp")
+
+    def __init__(self, named: dict[str, Any], maskable: bool = False, text: bool = False) -> None:
+        self.xp: Namespace = NUMPY
+        self.like: Array | None = None
+        self.arrays: dict[str, Array] = named
+        self.masks: dict[str, Array] = {}
+        for value in named.values():
+            if type(value) is not np.ndarray or value.dtype.kind not in "fciub":
+                self._gather(named, maskable, text)
+                break
+
+    def _gather(self, named: dict[str, Any], maskable: bool, text: bool) -> None:
+        library, foreign = None, {}
+        for name, value in named.items():
+            found = _library(value)
+            if found is not None:
+                if library is not None and found != library:
+                    raise TypeError(
+                        f"{next(iter(foreign))} and {name} come from different array libraries, "
+                        f"{getattr(library, '__name__', library)} and {getattr(found, '__name__', found)}. "
+                        "Convert one of them."
+                    )
+                library, foreign[name] = found, value
+        originals = list(foreign.values())
+        xp = _namespace(library, originals)
+        if xp.compiled:
+            self.xp = xp
+            self.arrays = {
+                name: x if name in foreign else xp.adopt(x, originals[0]) for name, x in named.items()
+            }
+            return
+        self.arrays = arrays = {}
+        for name, value in named.items():
+            x = value if name in foreign else _as_numpy(name, value)
+            if name not in foreign and NUMPY.kind(x).code == "s" and (originals or not text):
+                raise TypeError(f"{name} must hold numbers, but got text of dtype {x.dtype}.")
+            if (name not in foreign or xp.runner == "chunked") and _is_masked(x):
+                x = self._unmask(name, x, maskable)
+            arrays[name] = x
+        if not originals:
+            return
+        views = [xp.host_view(x) for x in originals]
+        if all(view is not None for view in views):
+            self.like = originals[0]
+            arrays.update(zip(foreign, views, strict=True))
+            return
+        self.xp = xp
+        for group in (arrays, self.masks):
+            for name, x in group.items():
+                if name not in foreign:
+                    group[name] = _move(xp, x, originals[0])
+
+    def _unmask(self, name: str, x: Array, maskable: bool) -> Array:
+        if not maskable:
+            raise TypeError(
+                f"{name} is a masked array, but this function has no weights to leave masked "
+                "entries out with. Fill them, or select the others, first."
+            )
+        if isinstance(x, np.ndarray):
+            if np.ma.getmask(x) is not np.ma.nomask:
+                self.masks[name] = np.ma.getmask(x)
+            return np.asarray(x.data)
+        lazy = sys.modules["dask.array"].ma
+        self.masks[name] = lazy.getmaskarray(x)
+        return lazy.getdata(x)
+
+    def mask_of(self, name: str) -> Array:
+        """The mask of an argument: `Parts` if the argument is made of records."""
+        mask = self.masks[name]
+        return mask if isinstance(mask, Parts) or not getattr(mask.dtype, "names", None) else _fields(mask)
+
+
+def deliver(result: Any, like: Array | None) -> Any:
+    """The arrays in `result`, taken from NumPy back to the library and device of `like`."""
+    if like is None:
+        return result
+    xp = namespace_of(like)
+    return each_array(lambda x: xp.adopt(x, like), result)
+
+
+def to_numpy(name: str, value: Any) -> Array:
+    """Any argument as a NumPy array on the host."""
+    inputs = Inputs({name: value})
+    return inputs.xp.to_host(inputs.arrays[name])

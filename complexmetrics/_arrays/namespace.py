@@ -1,0 +1,353 @@
+"""`xp`: the Array API standard, plus the few primitives that it lacks or that are slow in it.
+
+This class spells each primitive with the standard alone. A library's subclass overrides one
+only where that is faster, or needed for a finite gradient. Throughout, `z` is a real array, a
+complex array or `Parts`; a reduction keeps its axes, or gives a 0-d result if it takes them all.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import array_api_compat
+import numpy as np
+
+from .types import Array, Axes, DType, Parts, each_part, times
+
+
+class Kind(NamedTuple):
+    """What a dtype holds: `code` is b, i, u or f, or s for text; `bits` counts one part."""
+
+    code: str
+    bits: int
+    complex: bool = False
+
+
+class Namespace:
+    readable = True
+    """Python can look at values, without breaking a trace or stalling a GPU."""
+
+    traced = False
+    """The operations are being recorded or transformed, so arrays may have no values."""
+
+    compiled = False
+    """A compiler is following the Python code itself, and cannot follow all of NumPy."""
+
+    autograd = False
+    """Each operation may be recorded for a backward pass, one at a time."""
+
+    splits = False
+    """Complex arrays are computed as `Parts`."""
+
+    runner = "eager"
+    """The engine's runner for these arrays."""
+
+    def __init__(self, module: Any) -> None:
+        self.name: str = module.__name__.removeprefix("array_api_compat.").partition(".")[0]
+        own = set(dir(self))
+        vars(self).update({name: value for name, value in vars(module).items() if name not in own})
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    # Moving arrays
+
+    def device_of(self, x: Array) -> Any:
+        return array_api_compat.device(x)
+
+    def adopt(self, x: Array, like: Array) -> Array:
+        """A NumPy array, in this library and on the device of `like`."""
+        if x.dtype.kind in "fc" and self.wide(like) == self.float32:
+            x = x.astype(np.complex64 if x.dtype.kind == "c" else np.float32)
+        return self.asarray(x, device=self.device_of(like))
+
+    def host_view(self, x: Array) -> Array | None:
+        """A NumPy view of `x`, if computing on it loses nothing."""
+        return None
+
+    def to_host(self, x: Array) -> Array:
+        """`x` as a NumPy array, copied if need be."""
+        return np.from_dlpack(x, device="cpu")
+
+    def concrete(self, x: Array) -> bool:
+        """Whether the values of `x` exist now, even if reading them means waiting for a GPU."""
+        return not self.traced
+
+    def constant(self, x: Array) -> Array:
+        """`x` without its gradient."""
+        return x
+
+    # Types and layouts
+
+    def kind(self, x: Array) -> Kind:
+        if self.isdtype(x.dtype, "bool"):
+            return Kind("b", 8)
+        if self.isdtype(x.dtype, "integral"):
+            code = "u" if self.isdtype(x.dtype, "unsigned integer") else "i"
+            return Kind(code, self.iinfo(x.dtype).bits)
+        return Kind("f", self.finfo(x.dtype).bits, self.is_complex(x))
+
+    def is_complex(self, z: Array) -> bool:
+        return isinstance(z, Parts) or z.dtype in (self.complex64, self.complex128)
+
+    def wide(self, like: Array) -> DType:
+        """The widest real dtype on the device of `like`."""
+        dtypes = self.__array_namespace_info__().dtypes(device=self.device_of(like))
+        return dtypes.get("float64", self.float32)
+
+    def index_dtype(self, like: Array) -> DType:
+        """The integer dtype for indices and counts on the device of `like`."""
+        return self.__array_namespace_info__().default_dtypes(device=self.device_of(like))["indexing"]
+
+    def cast(self, x: Array, dtype: DType) -> Array:
+        return x if x.dtype == dtype else self.astype(x, dtype)
+
+    def at_precision(self, z: Array, dtype: DType) -> Array:
+        """`z` with each part of the real `dtype`."""
+        if not isinstance(z, Parts) and self.is_complex(z):
+            return self.cast(z, self.complex128 if dtype == self.float64 else self.complex64)
+        return each_part(lambda part: self.cast(part, dtype), z)
+
+    def load(self, z: Array, dtype: DType) -> Array:
+        """An input, ready for arithmetic at the precision of `dtype`."""
+        return self.at_precision(self.parts(z) if self.splits and self.is_complex(z) else z, dtype)
+
+    def split(self, x: Array, axis: int) -> Array:
+        """The complex array whose parts lie along `axis` of `x`."""
+        return Parts(*self.unstack(x, axis=axis))
+
+    def parts(self, z: Array) -> Parts:
+        if isinstance(z, Parts):
+            return z
+        return Parts(self.real(z), self.imag(z)) if self.is_complex(z) else Parts(z, self.zeros_like(z))
+
+    def join(self, z: Array) -> Array:
+        """`Parts` as one array of complex dtype. Anything else is returned as it is."""
+        if not isinstance(z, Parts):
+            return z
+        dtype = self.complex128 if z.real.dtype == self.float64 else self.complex64
+        # 1j * inf would put NaN in the real part, so infinite parts are added as constants.
+        finite = self.isfinite(z.imag)
+        joined = self.astype(z.real, dtype) + self.astype(self.where(finite, z.imag, 0.0), dtype) * 1j
+        for odd, value in ((z.imag == math.inf, math.inf), (z.imag == -math.inf, -math.inf)):
+            joined = self.where(odd, joined + complex(0, value), joined)
+        return self.where(self.isnan(z.imag), joined + complex(0, math.nan), joined)
+
+    def pairs(self, z: Array, axis: int) -> Array:
+        """A new real array with the parts of `z` along `axis`."""
+        z = self.parts(z)
+        return self.stack([z.real, z.imag], axis=axis)
+
+    def unshared(self, x: Array, source: Array) -> Array:
+        """`x`, copied if it may be a view of `source`."""
+        return self.astype(x, x.dtype, copy=True)
+
+    def size_along(self, z: Array, axes: Axes) -> Any:
+        """The number of elements that a reduction over `axes` takes."""
+        size, shape = 1.0, z.shape
+        for axis in axes:
+            size *= shape[axis]
+        return size
+
+    def drop_axes(self, x: Array, axes: Axes) -> Array:
+        """A reduction's result without the axes that it kept."""
+        return self.squeeze(x, axis=axes) if axes and len(x.shape) else x
+
+    # Pointwise, with finite gradients at zero
+
+    def guard(self, x: Array) -> Array:
+        """`x` with 1 in place of 0: a divisor for a numerator that is 0 there too."""
+        return (x or 1.0) if type(x) is float else self.where(x == 0, 1.0, x)
+
+    def root(self, x: Array) -> Array:
+        return self.where(x == 0, 0.0, self.sqrt(self.guard(x)))
+
+    def raised(self, x: Array, exponent: Any) -> Array:
+        """A power of a non-negative `x`."""
+        return self.where(x == 0, 0.0, self.guard(x) ** exponent)
+
+    def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
+        return self.clip(x, low, high)
+
+    def capped(self, x: Array, most: Any) -> Array:
+        """`x`, or `most`, a number or an array, where that is less."""
+        return self.where(x > most, most, x)
+
+    def keep(self, z: Array, mask: Array) -> Array:
+        """`z` where `mask` is true, and 0 elsewhere, even in place of NaN."""
+        return each_part(lambda part: self.where(mask, part, 0), z)
+
+    def undefined(self, z: Array, mask: Array) -> Array:
+        """`z`, with NaN for value and gradient where `mask` is true; or −1, if it is of integers."""
+        if not isinstance(z, Parts) and self.kind(z).code == "i":
+            return self.where(mask, -1, z)
+        ones = self.ones_like(self.parts(z).real if self.is_complex(z) else z)
+        return times(z, self.where(mask, math.nan, ones))
+
+    def conjugate(self, z: Array) -> Array:
+        if isinstance(z, Parts):
+            return Parts(z.real, -z.imag)
+        return self.conj(z) if self.is_complex(z) else z
+
+    def abs2(self, z: Array) -> Array:
+        if not self.is_complex(z):
+            return z * z
+        z = self.parts(z)
+        return z.real * z.real + z.imag * z.imag
+
+    def magnitude(self, z: Array) -> Array:
+        return self.abs(self.join(z))
+
+    def phase(self, z: Array, magnitude: Array) -> Array:
+        """The argument of `z`; arbitrary where its `magnitude` is 0."""
+        size = self.guard(self.constant(magnitude))
+        z = self.parts(z)
+        return self.atan2(z.imag / size, self.where(magnitude == 0, 1.0, z.real / size))
+
+    # Reductions
+
+    def total(self, z: Array, axes: Axes) -> Array:
+        if isinstance(z, Parts):
+            return Parts(self.total(z.real, axes), self.total(z.imag, axes))
+        return self.sum(z, axis=axes, keepdims=len(axes) < len(z.shape)) if axes else z
+
+    def weighted(self, z: Array, weights: Array, axes: Axes) -> Array:
+        """Σ z·weights, for real weights that broadcast to `z`."""
+        return self.total(times(z, weights), axes)
+
+    def energy(self, z: Array, axes: Axes) -> Array:
+        """Σ |z|²."""
+        return self.total(self.abs2(z), axes)
+
+    def inner(self, a: Array, b: Array, axes: Axes) -> Array:
+        """Σ conj(a)·b."""
+        return self.total(times(self.conjugate(a), b), axes)
+
+    def largest(self, x: Array, axes: Axes) -> Array:
+        """The maximum, with NaN above everything, and 0 for no elements."""
+        if not axes or any(x.shape[axis] == 0 for axis in axes):
+            return self.total(x, axes)
+        return self.max(x, axis=axes, keepdims=len(axes) < len(x.shape))
+
+    def bounds(self, z: Array) -> tuple[Any, Any]:
+        """The least and the greatest part in a readable array, as numbers; NaN if it has one."""
+        if 0 in z.shape:
+            return math.inf, -math.inf
+        if self.is_complex(z):
+            z = self.parts(z)
+            both = np.array([self.bounds(z.real), self.bounds(z.imag)])
+            return both.min(), both.max()
+        number = float if self.kind(z).code == "f" else int
+        z = self.constant(z)
+        return number(self.min(z)), number(self.max(z))
+
+    def least(self, z: Array) -> Any:
+        """The first of `bounds`."""
+        return self.bounds(z)[0]
+
+    def within(self, margins: Sequence[Array], ceiling: float) -> Any:
+        """Whether every element of every margin is in [0, ceiling)."""
+        return all(low >= 0 and high < ceiling for low, high in map(self.bounds, margins))
+
+    def checked(self, z: Array, bad: Array, message: str) -> Array:
+        """`z`, unless `bad` is true somewhere: then raise if that is possible, or else put NaN there."""
+        if not self.readable:
+            return self.undefined(z, bad)
+        if self.any(bad):
+            raise ValueError(message)
+        return z
+
+    def nonnegative(self, x: Array, message: str) -> Array:
+        """`x`, `checked` for negative values and NaN."""
+        return x if self.readable and self.least(x) >= 0 else self.checked(x, ~(x >= 0), message)
+
+    # Along one axis
+
+    def pick(self, z: Array, index: Array, axis: int) -> Array:
+        """The entry at `index` along `axis`. The other axes of `z` broadcast to `index`."""
+        shape = (*index.shape[:axis], z.shape[axis], *index.shape[axis + 1 :])
+        return each_part(lambda x: self.take_along_axis(self.broadcast_to(x, shape), index, axis=axis), z)
+
+    def first_largest(self, x: Array, axis: int) -> Array:
+        """The index of the first maximum along `axis`."""
+        return self.argmax(x, axis=axis, keepdims=True)
+
+    def log_softmax(self, x: Array, axis: int) -> Array:
+        shifted = x - self.constant(self.largest(x, (axis,)))
+        return shifted - self.log(self.total(self.exp(shifted), (axis,)))
+
+    def padded(self, z: Array, axis: int, before: int, after: int) -> Array:
+        """`z` with zeros at both ends of `axis`."""
+
+        def pad(x: Array) -> Array:
+            shapes = [(*x.shape[:axis], width, *x.shape[axis + 1 :]) for width in (before, after)]
+            ends = [self.zeros(shape, dtype=x.dtype, device=self.device_of(x)) for shape in shapes]
+            return self.concat([ends[0], x, ends[1]], axis=axis)
+
+        return each_part(pad, z)
+
+    def window_sum(self, z: Array, axis: int, taps: int | tuple[float, ...]) -> Array:
+        """The sum in each whole window along `axis`, of a width or with symmetric weights.
+
+        Each window is summed from its own elements alone: a running sum would carry the
+        rounding error of a bright element into its dark neighbours.
+        """
+
+        def cut(x: Array, start: int, short_by: int) -> Array:
+            return x[(*[slice(None)] * axis, slice(start, start - short_by or None), ...)]
+
+        if isinstance(taps, tuple):
+            reach = len(taps) - 1
+            result = times(cut(z, reach // 2, reach), taps[reach // 2])
+            for k in range(reach // 2):
+                result = result + times(cut(z, k, reach) + cut(z, reach - k, reach), taps[k])
+            return result
+        # Sums of 1, 2, 4, ... neighbours, put together by the binary digits of the width.
+        result, done, span = None, 0, 1
+        while True:
+            if taps & span:
+                piece = cut(z, done, taps - span)
+                result, done = piece if result is None else result + piece, done + span
+            if done == taps:
+                return result
+            z, span = cut(z, 0, span) + cut(z, span, span), 2 * span
+
+    # Counting
+
+    def how_many(self, mask: Array) -> Array:
+        """The number of true entries, as the widest float."""
+        return self.cast(self.sum(self.cast(mask, self.index_dtype(mask))), self.wide(mask))
+
+    def one_hot_along(self, x: Array, axes: Axes) -> Array:
+        """Whether `x` is one-hot along any of `axes`."""
+        ones = self.cast(x, self.bool)
+        counts, found = self.cast(ones, self.int32), None
+        for axis in axes:
+            single = self.all(self.sum(counts, axis=axis) == 1)
+            found = single if found is None else found | single
+        return found & self.all(self.cast(ones, x.dtype) == x)
+
+    def count(self, index: Array, weights: Array | None, length: int) -> Array:
+        """How often each of 0 … length − 1 is in the flat `index`, or the sum of its weights."""
+        device = self.device_of(index)
+        if weights is None:
+            edges = self.arange(length + 1, dtype=index.dtype, device=device)
+            return self.diff(self.searchsorted(self.sort(index), edges))
+        # Each bin is summed alone; differences of one running sum would lose the light bins.
+        sizes = self.count(index, None, length)
+        order = self.argsort(index)
+        index, sums = self.take(index, order), self.take(weights, order)
+        span = 1
+        while span < index.shape[0]:
+            carried = self.where(index[span:] == index[:-span], sums[span:], 0)
+            sums, span = sums + self.padded(carried, 0, 0, span), 2 * span
+        firsts = self.take(self.padded(sums, 0, 0, 1), self.cumulative_sum(sizes) - sizes)
+        return self.where(sizes > 0, firsts, 0)
+
+    def running_max(self, x: Array) -> Array:
+        """The cumulative maximum of a flat array."""
+        span = 1
+        while span < x.shape[0]:
+            x, span = self.concat([x[:span], self.maximum(x[span:], x[:-span])]), 2 * span
+        return x
