@@ -1,0 +1,63 @@
+"""The eager runner: the whole job as one block of plain `xp` code. The others must agree with it."""
+
+import math
+from typing import Any
+
+from .._arrays.types import each_array, each_part
+from .block import CAREFUL, MASKED, Pads, State, attempt, measure, settle, widened
+from .job import Job, Stage
+from .pooling import Counted, Tally, as_result
+
+# Up to this many squares of differences of amplitude 1e15 add up within single precision.
+_SAFE_SIZE = 1 << 25
+
+
+def is_delicate(job: Job) -> bool:
+    return job.formula.delicate or math.prod([n or 1 for n in job.shape]) > _SAFE_SIZE
+
+
+def edge_pads(job: Job) -> Pads:
+    return tuple([(axis, width // 2, width // 2) for axis, width in job.window]) if job.padded else ()
+
+
+def item_values(job: Job, state: State, extras: tuple[Any, ...]) -> Any:
+    finish = job.formula.finish
+    return state.statistics if finish is None else finish(job.xp, state.n, *state.statistics, *extras)
+
+
+def gathered(job: Job, values: Any) -> Any:
+    """The `ITEMS` stage, from the items' values."""
+    if job.reduction is None:
+        return values.value if isinstance(values, Counted) else values
+    return job.formula.pool.of(job.xp, values)
+
+
+def conclude(job: Job, items: Any) -> Any:
+    """The `RESULT` stage, from the `ITEMS` stage."""
+    xp = job.xp
+    if job.reduction is not None:
+        return items.result(xp, job.reduction, job.dtype)
+    items = each_array(lambda z: each_part(lambda x: xp.drop_axes(x, job.axes), z), items)
+    return as_result(xp, items, job.dtype)
+
+
+def advance(job: Job, state: State, stage: Stage) -> Any:
+    """Any stage, from the state of all items."""
+    if stage is Stage.STATE:
+        return widened(job.xp, state)
+    values = item_values(job, state, job.extras)
+    if stage is Stage.ITEMS:
+        items = gathered(job, values)
+        return items if job.reduction is None else widened(job.xp, items)
+    if len(job.axes) == len(job.shape) and job.formula.pool is Tally and not job.extras:
+        return as_result(job.xp, values, job.dtype)  # one item is its own sum and mean
+    return conclude(job, gathered(job, values))
+
+
+def run(job: Job, stage: Stage) -> Any:
+    pads = edge_pads(job) if job.padded else ()
+    if job.xp.readable:
+        state = settle(job, measure, job.operands, pads)
+    else:
+        state, _ = attempt(job, measure, job.operands, CAREFUL if is_delicate(job) else MASKED, False, pads)
+    return advance(job, state, stage)

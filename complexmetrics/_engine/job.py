@@ -1,0 +1,96 @@
+"""What a metric hands to the engine: a formula, and the arrays to apply it to."""
+
+import dataclasses
+import enum
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .._arrays.namespace import Namespace
+from .._arrays.types import Array, Axes, DType, Shape
+from .pooling import Tally
+
+
+class Formula(NamedTuple):
+    """A metric's arithmetic, for any block of any library.
+
+    `statistics(over, *signals, *others, *options)` returns a tuple of statistics, and
+    `finish(xp, count, *statistics, *extras)` turns them into one value per item. Without a
+    `finish`, items are never cut, and `statistics` returns their values itself.
+    """
+
+    statistics: Callable[..., Any]
+    finish: Callable[..., Any] | None = None
+    options: tuple[Any, ...] = ()
+
+    delicate: bool = True
+    """The terms can leave the range, or lose the digits, that the result still has."""
+
+    prior: "Formula | None" = None
+    """A value per item that takes a pass of its own, and that `statistics` finds in `over.prior`."""
+
+    pool: Any = Tally
+    """The statistic across items."""
+
+
+class Operands(NamedTuple):
+    """The arrays that are cut into blocks. Each has the job's dimensions, and broadcasts to its shape."""
+
+    signals: tuple[Array, ...]
+    """Loaded at the working precision, and masked by the weights."""
+
+    others: tuple[Any, ...] = ()
+    """Passed on as they are."""
+
+    weights: Array | None = None
+    masks: tuple[Array, ...] = ()
+
+
+@dataclasses.dataclass(slots=True)
+class Job:
+    xp: Namespace
+    like: Array | None
+    formula: Formula
+    operands: Operands
+    shape: Shape
+    axes: Axes
+    reduction: str | None
+
+    dtype: DType
+    """The working precision, and that of the result."""
+
+    integers: bool = False
+    """The signals are all integers, whose squares cannot underflow."""
+
+    extras: tuple[Any, ...] = ()
+    """For `finish`: numbers, arrays with a value per item, or jobs that give one."""
+
+    window: tuple[tuple[int, int], ...] = ()
+    """(axis, width) of a sliding window. `shape` then counts its positions."""
+
+    padded: bool = False
+    """The window is centred on every element, with zeros beyond the edges."""
+
+    least_block: int = 0
+    """The fewest elements that are worth a block, where each block has a large fixed cost."""
+
+    refusal: tuple[Array, str] | None = None
+    """A flag that the input as a whole is bad, which Python cannot read yet, and what to say if it is."""
+
+    wrap: Callable[[Any], Any] | None = None
+    """Makes another pool of the runner's, one whose result has a shape that depends on values."""
+
+    unstreamable: str | None = None
+    """Why batches cannot give this job's result, if there is a reason that its axes do not show."""
+
+
+class Stage(enum.IntEnum):
+    """How far a runner takes a job."""
+
+    STATE = 0
+    """Each item's statistics, to be merged with those of more of its elements."""
+
+    ITEMS = 1
+    """Each item's value, or their pool if the job has a reduction: to be joined with more items."""
+
+    RESULT = 2
+    """What the user gets."""

@@ -1,0 +1,144 @@
+"""How the blocked runner cuts a job: axes in memory order, joined where they can be, then tiled."""
+
+import functools
+import math
+from typing import NamedTuple
+
+from .._arrays.types import Array, Axes, Shape
+
+# A block takes this many neighbours in memory before it takes more of its items' elements.
+_RUN = 2048
+_WINDOW_RUN = 1024
+
+# NumPy pays for each run of the last axis, so a block with shorter runs is transposed as it is loaded.
+_SHORT = 48
+
+Steps = tuple[int | None, ...]
+"""An operand's stride along each axis, or None where its length is 1."""
+
+
+class Tiling(NamedTuple):
+    """Axes and shapes here are those of an operand after `arrange`."""
+
+    groups: tuple[Axes, ...]
+    """The job's axes that make up each axis, before `turn`."""
+
+    turn: Axes
+    """The last reordering, which puts a long axis at the end."""
+
+    shape: Shape
+    axes: Axes
+    window: tuple[tuple[int, int], ...]
+    tile: Shape
+
+    def arrange(self, x: Array) -> Array:
+        """A view of an operand."""
+        order = [axis for group in self.groups for axis in group]
+        order += [axis for axis in range(x.ndim) if axis not in order]
+        joined = [math.prod([x.shape[axis] for axis in group]) for group in self.groups]
+        return x.transpose(order).reshape(joined).transpose(self.turn)
+
+    def restore(self, x: Array, shape: Shape) -> Array:
+        """The inverse of `arrange`, for an array that had `shape`."""
+        order = [axis for group in self.groups for axis in group]
+        order += [axis for axis in range(len(shape)) if axis not in order]
+        x = x.transpose(_inverse(self.turn)).reshape([shape[axis] for axis in order])
+        return x.transpose(_inverse(order))
+
+    def memory_order(self) -> list[int]:
+        return _inverse(self.turn)
+
+    def cuts(self, axes: Axes) -> "Cuts":
+        counts = [-(-self.shape[axis] // self.tile[axis]) for axis in axes]
+        return Cuts(self, tuple(zip(axes, counts, strict=True))[::-1], math.prod(counts))
+
+
+class Cuts(NamedTuple):
+    """The tiles along some of the axes."""
+
+    tiling: Tiling
+    counts: tuple[tuple[int, int], ...]
+    total: int
+
+    def slices(self, number: int, within: tuple[slice, ...]) -> tuple[slice, ...]:
+        """The slices of tile `number`, with those of `within` along the other axes."""
+        index, tile = list(within), self.tiling.tile
+        for axis, count in self.counts:
+            number, place = divmod(number, count)
+            index[axis] = slice(place * tile[axis], (place + 1) * tile[axis])
+        return tuple(index)
+
+
+def _inverse(order: Axes | list[int]) -> list[int]:
+    return sorted(range(len(order)), key=order.__getitem__)
+
+
+def _groups(shape: Shape, operands: tuple[Steps, ...], axes: Axes, windowed: set[int]) -> list[list[int]]:
+    """The axes that matter, outermost first, with those that every operand steps through evenly joined."""
+    order = [axis for axis, length in enumerate(shape) if length > 1 or axis in windowed]
+    order += [axis for axis in axes[:1] if not any(other in order for other in axes)]
+    for steps in operands:
+        if all(steps[axis] or shape[axis] == 1 for axis in order):
+            order.sort(key=lambda axis: -abs(steps[axis] or math.inf))
+            break
+
+    def joins(outer: int, inner: int) -> bool:
+        if (outer in axes) != (inner in axes) or outer in windowed or inner in windowed:
+            return False
+        wanted = (None if steps[inner] is None else (steps[inner] or 0) * shape[inner] for steps in operands)
+        return all(steps[outer] == step for steps, step in zip(operands, wanted, strict=True))
+
+    groups: list[list[int]] = []
+    for axis in order:
+        if groups and joins(groups[-1][-1], axis):
+            groups[-1].append(axis)
+        else:
+            groups.append([axis])
+    return groups
+
+
+def _tile(shape: list[int], axes: list[int], windowed: list[int], whole: bool, budget: int) -> list[int]:
+    tile = [length if whole and axis in axes else 1 for axis, length in enumerate(shape)]
+
+    def grow(axis: int, most: int) -> None:
+        room = budget // (math.prod(tile) // tile[axis])
+        tile[axis] = max(tile[axis], min(shape[axis], room, most))
+
+    inward = range(len(shape) - 1, -1, -1)
+    for axis in inward:
+        run = (_WINDOW_RUN if windowed else _RUN) // math.prod(tile[axis + 1 :])
+        grow(axis, -(-shape[axis] // -(-shape[axis] // max(run, 1))) if windowed else run)
+        if tile[axis] < shape[axis]:
+            break
+    for axis in sorted(inward, key=lambda axis: axis not in axes and axis not in windowed):
+        grow(axis, budget)
+    return tile
+
+
+@functools.lru_cache(maxsize=256)
+def plan(
+    shape: Shape,
+    operands: tuple[Steps, ...],
+    axes: Axes,
+    window: tuple[tuple[int, int], ...],
+    whole: bool,
+    budget: int,
+) -> Tiling:
+    """Tiles of at most `budget` elements, unless `whole` items must be larger."""
+    widths = dict(window)
+    groups = _groups(shape, operands, axes, set(widths))
+    lengths = [math.prod([shape[axis] for axis in group]) for group in groups]
+    reduced = [place for place, group in enumerate(groups) if group[0] in axes]
+    windowed = [place for place, group in enumerate(groups) if group[0] in widths]
+    tile = _tile(lengths, reduced, windowed, whole, budget)
+    turn = list(range(len(groups)))
+    if tile[-1] < _SHORT:
+        turn.append(turn.pop(max(turn[::-1], key=tile.__getitem__)))
+    return Tiling(
+        tuple(map(tuple, groups)),
+        tuple(turn),
+        tuple(lengths[place] for place in turn),
+        tuple(sorted(turn.index(place) for place in reduced)),
+        tuple((turn.index(groups.index([axis])), width) for axis, width in window),
+        tuple(tile[place] for place in turn),
+    )
