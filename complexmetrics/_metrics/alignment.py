@@ -1,0 +1,50 @@
+"""`align=`: the phase or gain that brings each item's prediction closest to its target."""
+
+from typing import Any
+
+from .._arrays.namespace import Namespace
+from .._arrays.options import word
+from .._arrays.types import Array, Parts, times
+from .._engine.block import Over
+from .._engine.job import Formula
+from .._engine.statistics import Correlation
+
+
+def correlate(over: Over, pred: Array, target: Array) -> tuple[Correlation]:
+    return (Correlation.of(over, pred, target),)
+
+
+def _phase(xp: Namespace, n: Any, both: Correlation) -> Array:
+    turn, size = xp.conjugate(both.gamma), xp.magnitude(both.gamma)
+    one_if_none = xp.cast(size == 0, size.dtype)
+    turn = Parts(turn.real + one_if_none, turn.imag) if isinstance(turn, Parts) else turn + one_if_none
+    return times(turn, 1 / xp.guard(size))
+
+
+def _gain(xp: Namespace, n: Any, both: Correlation) -> Array:
+    return times(xp.conjugate(both.gamma), both.second.norm(xp) / xp.guard(both.first.norm(xp)))
+
+
+_FACTORS = {"phase": Formula(correlate, _phase), "gain": Formula(correlate, _gain)}
+
+
+def aligned(formula: Formula, align: str | None) -> Formula:
+    """`formula`, with the factor of `align` as its prior."""
+    if align is None or (align := word("align", align, ("phase", "gain", None))) is None:
+        return formula
+    return Formula(formula.statistics, formula.finish, formula.options, True, _FACTORS[align])
+
+
+def fitted(over: Over, pred: Array) -> Array:
+    """The prediction, aligned if that was asked for."""
+    return pred if over.prior is None else times(pred, over.like(over.prior, pred))
+
+
+def error(over: Over, pred: Array, target: Array) -> Array:
+    """p − y, after alignment."""
+    if over.prior is None:
+        return pred - target
+    difference = fitted(over, pred) - target
+    if over.margins is not None:
+        over.expect_digits(over.energy(difference), over.energy(target), 2)
+    return difference

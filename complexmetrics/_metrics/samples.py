@@ -1,0 +1,214 @@
+"""Reading a classifier's output and its target as one pair of labels for each sample."""
+
+import math
+from typing import Any, NamedTuple
+
+from .._arrays import layout
+from .._arrays.intake import Inputs
+from .._arrays.namespace import Namespace
+from .._arrays.options import integer, word
+from .._arrays.types import Array, Parts
+from .._engine.block import Over
+from .._engine.job import Formula, Job, Operands
+from . import labels
+from .planning import working_dtype
+
+NEEDS_AXIS = " If it holds scores or is one-hot, give axis."
+NAN_SCORE = "{} has a score that is NaN, so no class is the largest. Leave that sample out."
+_ONE_HOT = (
+    "target is one-hot along an axis, so give that axis as `axis`. "
+    "If its entries really are labels, flatten pred and target."
+)
+
+
+class Reading(NamedTuple):
+    score: str | None
+    """How complex scores rank; None if the prediction holds labels."""
+
+    one_hot: bool
+    ignore: int | None
+
+    classes: int | None
+    """If not None, labels must be in offset … offset + classes − 1, and come back less the offset."""
+
+    offset: int = 0
+
+
+class Samples(NamedTuple):
+    pred: Array
+    target: Array
+    classes: Any
+
+    keep: Array | None
+    """The samples that count."""
+
+    weights: Array | None
+    """None if they are boolean, and so are all in `keep`."""
+
+    bad: Array | None
+    """The samples for which it was not possible to raise."""
+
+
+def ranked(xp: Namespace, scores: Array, score: str) -> Array:
+    """Real values that order the classes."""
+    kind = layout.kind_of_signal(xp, scores)
+    if not kind.complex and kind.code == "i":
+        return scores
+    single = kind.bits <= (32 if kind.code == "f" else 16)
+    scores = xp.load(
+        scores, xp.float32 if single else xp.wide(scores.real if isinstance(scores, Parts) else scores)
+    )
+    if not kind.complex:
+        return scores
+    if score == "abs":
+        return xp.magnitude(scores)
+    scores = xp.parts(scores)
+    return scores.real + scores.imag if score == "mean" else scores.real
+
+
+def _nan_flags(xp: Namespace, name: str, scores: Array, axis: int, keep: Array | None) -> Array | None:
+    if xp.kind(scores).code != "f" or (xp.readable and not math.isnan(xp.least(scores))):
+        return None
+    return labels.flagged(
+        xp, xp.any(xp.isnan(scores), axis=axis, keepdims=True), keep, NAN_SCORE.format(name)
+    )
+
+
+def _read(over: Over, pred: Array, target: Array, weights: Array | None, reading: Reading) -> Samples:
+    xp, keep, bad = over.xp, None, None
+    if weights is not None and xp.kind(weights).code == "b":
+        keep, weights = weights, None
+    elif weights is not None:
+        weights = over.factor("weights", weights)
+        keep, bad = weights != 0, None if xp.readable else xp.isnan(weights)
+
+    if reading.one_hot:
+        shares, axis = ranked(xp, target, "real"), over.job.axes[0]
+        if not (xp.readable and xp.least(shares) >= 0):
+            message = "target must be one-hot, but has a negative value or NaN."
+            bad = labels.either(
+                bad, labels.flagged(xp, xp.any(~(shares >= 0), axis=axis, keepdims=True), keep, message)
+            )
+        keep = labels.both(keep, xp.largest(shares, (axis,)) != 0)
+        target = xp.first_largest(shares, axis)
+    target, flags = _indices(xp, "target", target, pred, keep, reading)
+    bad = labels.either(bad, flags)
+    if reading.ignore is not None:
+        keep = labels.both(keep, target != reading.ignore)
+
+    if reading.score is None:
+        pred, flags = _indices(xp, "pred", pred, target, keep, reading)
+    else:
+        scores, axis = ranked(xp, pred, reading.score), over.job.axes[0]
+        flags = _nan_flags(xp, "pred", scores, axis, keep)
+        pred = xp.cast(xp.first_largest(scores, axis), target.dtype)
+    bad = labels.either(bad, flags)
+
+    if reading.classes is not None:
+        if reading.offset:
+            pred, target = pred - reading.offset, target - reading.offset
+        target, flags = labels.in_range(xp, "target", target, reading.classes, keep)
+        pred, more_flags = labels.in_range(xp, "pred", pred, reading.classes, keep)
+        bad = labels.either(bad, labels.either(flags, more_flags))
+    return Samples(pred, target, reading.classes, keep, weights, bad)
+
+
+def _indices(
+    xp: Namespace, name: str, x: Array, other: Array, keep: Array | None, reading: Reading
+) -> tuple[Array, Array | None]:
+    only_compared = reading.classes is None and reading.ignore is None
+    if only_compared and x.dtype == other.dtype and xp.kind(x).code != "f":
+        return x, None
+    return labels.as_indices(xp, name, x, keep, NEEDS_AXIS if reading.score is None else "")
+
+
+def _one_hot_flag(xp: Namespace, target: Array) -> Array | None:
+    """Whether labels of two or more dimensions look one-hot; None if they plainly do not."""
+    shape = tuple(target.shape)
+    if len(shape) < 2 or 0 in shape or xp.kind(target).code == "s":
+        return None
+    axes = [axis for axis, n in enumerate(shape) if n is None or n > 1]
+    if xp.readable:  # most targets are ruled out by their first line along each axis
+        lines = {
+            axis: target[tuple([slice(None) if other == axis else 0 for other in range(len(shape))])]
+            for axis in axes
+        }
+        axes = [axis for axis, line in lines.items() if xp.how_many(xp.cast(line, xp.bool)) == 1]
+    return xp.one_hot_along(target, tuple(axes)) if axes else None
+
+
+def _plain_labels(inputs: Inputs) -> tuple[Array, Array]:
+    xp, pred, target = inputs.xp, inputs.arrays["pred"], inputs.arrays["target"]
+    kinds = [layout.kind_of_signal(xp, x) for x in (pred, target)]
+    if kinds[0].complex or kinds[1].complex:
+        raise ValueError(f"Labels cannot be complex, but pred or target is.{NEEDS_AXIS}")
+    if not layout.same_shape(pred.shape, target.shape):
+        raise ValueError(
+            f"pred has shape {tuple(pred.shape)} but target has shape {tuple(target.shape)}. "
+            "Labels must have equal shapes. If pred holds scores, give axis."
+        )
+    if (kinds[0].code == "s") != (kinds[1].code == "s"):
+        raise TypeError("One of pred and target holds text and the other numbers, so no label could match.")
+    if kinds[0].code == "s":  # HDF5 files hold text as bytes
+        pred, target = (xp.strings.decode(x, "utf-8") if x.dtype.kind == "S" else x for x in (pred, target))
+    return pred, target
+
+
+def plan_samples(
+    pool: Any,
+    pred: Array,
+    target: Array,
+    axis: int | None,
+    nclass: int | None,
+    score: str,
+    weights: Array | None,
+    ignore_index: Any,
+    caxis: int | None,
+) -> Job:
+    """The job that hands `Samples` to `pool`."""
+    named = {"pred": pred, "target": target} | ({} if weights is None else {"weights": weights})
+    inputs = Inputs(named, maskable=True, text=axis is None and nclass is None)
+    xp, score = inputs.xp, word("score", score, ("mean", "abs", "real"))
+    if axis is None:
+        if caxis is not None:
+            raise ValueError("caxis is for complex scores, which also need axis.")
+        (pred, target), axes, sparse = _plain_labels(inputs), (), True
+    else:
+        pred, target = layout.signal(inputs, "pred", caxis), inputs.arrays["target"]
+        if caxis is not None and len(target.shape) > len(pred.shape):
+            target = layout.signal(inputs, "target", caxis)
+        axis = layout.one_axis("axis", axis, len(pred.shape), "pred")
+        axes = (axis,)  # type: ignore[assignment]
+        target, sparse = labels.beside_scores(xp, target, tuple(pred.shape), axis)
+        if nclass is not None and nclass < pred.shape[axis]:
+            raise ValueError(f"nclass={nclass} is less than the {pred.shape[axis]} scores along axis {axis}.")
+        nclass = nclass or pred.shape[axis]
+    shape = tuple(pred.shape)
+    kinds = [layout.kind_of_signal(xp, inputs.arrays[name]) for name in ("pred", "target")]
+    if ignore_index is not None and kinds[1].code != "s":
+        ignore_index = integer("ignore_index", ignore_index)
+    reading = Reading(None if axis is None else score, not sparse, ignore_index, nclass)
+    operands = Operands((), (pred, target, _sample_weights(inputs, shape, axes, caxis)))
+    formula = Formula(_read, None, (reading,), delicate=False, pool=pool)
+    job = Job(xp, inputs.like, formula, operands, shape, axes, "mean", working_dtype(inputs, pred, kinds))
+    one_hot = _one_hot_flag(xp, target) if axis is None else None
+    if one_hot is not None and labels.flagged(xp, one_hot, None, _ONE_HOT) is not None:
+        job.refusal = one_hot, _ONE_HOT
+    return job
+
+
+def _sample_weights(inputs: Inputs, shape: Any, axes: Any, caxis: int | None) -> Array | None:
+    """The weights, with 0 for each sample that has a masked entry."""
+    xp, weights, of = inputs.xp, inputs.arrays.get("weights"), "the shape of the samples"
+    if weights is not None:
+        if xp.kind(weights).code == "s":
+            raise TypeError("weights must hold numbers, but got text.")
+        weights = layout.per_item(xp, "weights", weights, shape, axes, of)
+    for name in inputs.masks:
+        paired = caxis if len(inputs.arrays[name].shape) > len(shape) else None
+        for mask in layout.masks(inputs, name, paired):
+            if axes and name != "weights" and len(mask.shape) == len(shape):
+                mask = xp.any(mask, axis=axes)
+            mask = layout.per_item(xp, name, mask, shape, axes, of)
+            weights = ~mask if weights is None else xp.where(mask, xp.zeros_like(weights), weights)
+    return weights

@@ -1,0 +1,184 @@
+"""Metrics in a window that slides over the last two axes: SSIM and the coherence map."""
+
+import math
+from typing import Any
+
+from .._arrays.intake import Inputs
+from .._arrays.namespace import Namespace
+from .._arrays.options import integer, word
+from .._arrays.types import Array, times
+from .._engine.block import Over, precision_of
+from .._engine.job import Formula, Job
+from .._engine.run import metric
+from .._engine.statistics import Sum
+from . import peaks
+from .levels import largest_magnitude, value_of
+from .planning import plan_signals
+
+
+def _slide(job: Job, widths: tuple[int, ...], padded: bool) -> None:
+    shape = job.shape
+    if len(shape) < 2 or any(
+        n is not None and n < width for n, width in zip(shape[-2:], widths, strict=True)
+    ):
+        raise ValueError(
+            f"The window is {widths[0]} × {widths[1]}, but the images have shape {shape}. "
+            "Their last two axes must be at least as long as the window."
+        )
+    job.window, job.padded = ((len(shape) - 2, widths[0]), (len(shape) - 1, widths[1])), padded
+    if not padded:
+        job.shape = (*shape[:-2], *[n and n - width + 1 for n, width in zip(shape[-2:], widths, strict=True)])
+
+
+def _window_sums(over: Over, z: Array, taps: tuple[float, ...] | None = None) -> Array:
+    for axis, width in over.job.window:
+        z = over.xp.window_sum(z, axis, taps or width)
+    return z
+
+
+_BELL = [math.exp(-((k - 5) ** 2) / (2 * 1.5**2)) for k in range(11)]
+_GAUSSIAN = tuple(tap / sum(_BELL) for tap in _BELL)
+_K1, _K2 = 0.01, 0.03
+
+
+def _similarity(over: Over, x: Array, y: Array, unit: Any, gaussian: bool) -> Array:
+    """The sum of SSIM over the windows of two real images.
+
+    It is written in their sum s and difference d, which takes four windowed sums, not five, and
+    gives exactly 1 for equal images. Both are centred, so that an offset costs no digits.
+    """
+    xp, axes = over.xp, over.job.axes
+    taps, weight, degrees = (_GAUSSIAN, 1.0, 1.0) if gaussian else (None, 49.0, 48.0)
+    x_centre, y_centre = (
+        over.like(xp.total(xp.constant(z), axes) / xp.size_along(z, axes), z) for z in (x, y)
+    )
+    x, y = (x - x_centre) * unit, (y - y_centre) * unit
+
+    def moments(z: Array, centre: Array) -> tuple[Array, Array, Array]:
+        total, squares = _window_sums(over, z, taps), _window_sums(over, z * z, taps)
+        average = total if gaussian else total * (1 / weight)
+        return xp.abs2(average + centre * unit), squares - total * average, squares
+
+    s_level, s_spread, s_squares = moments(x + y, x_centre + y_centre)
+    d_level, d_spread, d_squares = moments(x - y, x_centre - y_centre)
+    s_level, s_spread = s_level + 2 * _K1**2, s_spread + 2 * _K2**2 * degrees
+    reciprocal = 1 / (s_spread + d_spread)
+    if over.margins is not None and over.dtype == xp.float32:
+        # How many times the rounding of the squares, and of the centre, is magnified.
+        squares, d_spread_, d_squares, scale = map(xp.constant, (s_squares, d_spread, d_squares, reciprocal))
+        risk = over.inner(d_squares, scale) + 0.25 * over.inner(squares * scale, d_spread_ * scale)
+        over.expect(over.size * (40 - 4 * xp.abs2((x_centre + y_centre) * unit)) - xp.abs(risk))
+    return over.inner((s_level - d_level) / (s_level + d_level), (s_spread - d_spread) * reciprocal)
+
+
+def _ssim(over: Over, pred: Array, target: Array, vpeak: Any, gaussian: bool, on_parts: bool) -> tuple[Sum]:
+    xp = over.xp
+    peak = peaks.checked(xp, vpeak, over.dtype) if over.prior is None else over.like(over.prior, pred)
+    if not xp.is_complex(pred):
+        total = _similarity(over, pred, target, 1 / peak, gaussian)
+    elif on_parts:
+        p, y = xp.parts(pred), xp.parts(target)
+        real, imag = (
+            _similarity(over, a, b, 1 / peak, gaussian) for a, b in ((p.real, y.real), (p.imag, y.imag))
+        )
+        total = (real + imag) / 2
+    else:
+        total = _similarity(over, xp.magnitude(pred), xp.magnitude(target), 1 / peak, gaussian)
+    return (Sum(over.expect_finite(total)),)
+
+
+def _mean_similarity(xp: Namespace, n: Any, total: Sum) -> Array:
+    return xp.clamp(total.value / n, -1.0, 1.0)
+
+
+@metric
+def ssim(
+    pred: Array,
+    target: Array,
+    vpeak: Array | str | None = None,
+    window: str = "uniform",
+    on: str = "magnitude",
+    reduction: str | None = "mean",
+    *,
+    caxis: int | None = None,
+) -> Job:
+    """The mean structural similarity over the last two axes, in whole windows, with K₁ = 0.01, K₂ = 0.03.
+
+    Args:
+        pred: Images in the last two axes. Each position of the other axes is an item.
+        target: The same shape.
+        vpeak: As for `psnr`, but only targets of 8- or 16-bit integers may leave it out.
+        window: "uniform" is 7×7 with sample covariance (scikit-image's default, and fastMRI's).
+            "gaussian" is 11×11 with σ = 1.5 and population covariance (Wang et al. 2004).
+        on: Complex images are compared by "magnitude", or as the mean over both "parts".
+        reduction: Across images.
+        caxis: The axis of (real, imaginary) pairs.
+
+    Examples:
+        >>> ramp = np.arange(64.0).reshape(8, 8)
+        >>> print(cm.ssim(ramp * 1j, ramp + 8, vpeak="max").round(4))
+        0.9741
+    """
+    gaussian = word("window", window, ("uniform", "gaussian")) == "gaussian"
+    on_parts, vpeak = word("on", on, ("magnitude", "parts")) == "parts", peaks.parsed(vpeak)
+    prior = Formula(_target_peak, value_of) if vpeak is peaks.LARGEST else None
+    formula = Formula(_ssim, _mean_similarity, (gaussian, on_parts), prior=prior)
+    inputs = Inputs({"pred": pred, "target": target, **peaks.as_argument(vpeak)})
+    job = plan_signals(formula, inputs, ("pred", "target"), caxis, False, None, reduction)
+    _slide(job, (11, 11) if gaussian else (7, 7), padded=False)
+    job.axes = job.axes[-2:]
+    if vpeak is None and (vpeak := peaks.of_dtype(inputs)) is None:
+        raise ValueError(
+            "ssim needs vpeak, the value of full scale, unless the target is of 8- or 16-bit "
+            'integers. Give a number, or "max" for the largest magnitude of each target image.'
+        )
+    job.operands = job.operands._replace(others=(None if prior else peaks.given(inputs, job, vpeak),))
+    return job
+
+
+def _target_peak(over: Over, pred: Array, target: Array, vpeak: None) -> Any:
+    return largest_magnitude(over, target)
+
+
+def _local_coherence(over: Over, pred: Array, target: Array) -> Array:
+    xp = over.xp
+    cross, scale = _window_sums(over, times(pred, xp.conjugate(target))), None
+    for z in (pred, target):
+        power = _window_sums(over, xp.abs2(z))
+        if over.margins is not None:
+            over.expect_in_range(xp.largest(xp.constant(power), tuple(range(len(power.shape)))))
+        norm = xp.sqrt(xp.guard(power))
+        scale = 1 / norm if scale is None else scale / norm
+    # Rounding must not take |γ| above 1, here or as the result is narrowed.
+    excess = xp.constant(xp.magnitude(cross) * scale) * (1 + 3 * precision_of(xp, over.job.dtype).eps)
+    return times(cross, scale / xp.clamp(excess, 1.0, None))
+
+
+_COHERENCE_MAP = Formula(_local_coherence)
+
+
+@metric
+def coherence_map(
+    pred: Array, target: Array, window: int | tuple[int, int] = 5, *, caxis: int | None = None
+) -> Job:
+    """The complex correlation γ in a box around each element of the last two axes.
+
+    `window` is an odd width, or a pair of them. Boxes are cut at the edges, and γ is 0 where there
+    is no power. The result has the shape of the complex input, and is real for two real inputs.
+
+    Examples:
+        >>> image = np.ones((5, 5))
+        >>> print(cm.coherence_map(image * 1j, image)[2, 2].round(6))
+        1j
+    """
+    pair = tuple(window) if isinstance(window, (tuple, list)) else (window, window)
+    widths = tuple([integer("window", width, least=1) for width in pair])
+    if len(widths) != 2 or not widths[0] % 2 or not widths[1] % 2:
+        raise ValueError(
+            f"window must be an odd integer or a pair of them, to have a centre, but got {window}."
+        )
+    inputs = Inputs({"pred": pred, "target": target})
+    job = plan_signals(_COHERENCE_MAP, inputs, ("pred", "target"), caxis, False, (), None)
+    _slide(job, widths, padded=True)
+    job.unstreamable = "coherence_map reduces nothing. Call it on each batch"
+    return job
