@@ -11,10 +11,12 @@ from ._metrics.ratios import evm, psnr, snr
 from ._metrics.scores import average_accuracy, f1, jaccard, kappa, precision, recall
 from ._metrics.similarity import coherence, correlation, si_sdr
 from ._metrics.windows import coherence_map, ssim
+from ._streaming import Accumulator
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Accumulator",
     "accuracy",
     "ampphaerror",
     "average_accuracy",

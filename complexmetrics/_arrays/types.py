@@ -93,3 +93,13 @@ def arrays_in(nest: Any) -> list[Array]:
     if isinstance(nest, Parts):
         return [nest.real, nest.imag]
     return [] if is_constant(nest) else [nest]
+
+
+def first_array(nest: Any) -> Array:
+    """The first of `arrays_in`, or None."""
+    if not isinstance(nest, tuple):
+        return nest.real if isinstance(nest, Parts) else None if is_constant(nest) else nest
+    for branch in nest:
+        if (found := first_array(branch)) is not None:
+            return found
+    return None

@@ -62,7 +62,7 @@ class Job:
     """The signals are all integers, whose squares cannot underflow."""
 
     extras: tuple[Any, ...] = ()
-    """For `finish`: numbers, arrays with a value per item, or jobs that give one."""
+    """For `finish`: numbers, arrays with a value per item, or jobs that give one value for all."""
 
     window: tuple[tuple[int, int], ...] = ()
     """(axis, width) of a sliding window. `shape` then counts its positions."""

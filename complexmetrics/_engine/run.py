@@ -31,10 +31,14 @@ def _runner(name: str) -> Callable[[Job, Stage], Any]:
     return run
 
 
+def _one_for_all(job: Job) -> Array:
+    return job.xp.reshape(_dispatch(job, Stage.RESULT), (1,) * len(job.shape))
+
+
 def _dispatch(job: Job, stage: Stage) -> Any:
     xp = job.xp
     if job.extras:
-        job.extras = tuple([_dispatch(x, Stage.RESULT) if isinstance(x, Job) else x for x in job.extras])
+        job.extras = tuple([_one_for_all(x) if isinstance(x, Job) else x for x in job.extras])
     result = _runner(xp.runner)(job, stage if job.wrap is None else Stage.ITEMS)
     if job.refusal is not None and xp.runner != "chunked":  # which makes the check a part of its graph
         bad, message = job.refusal

@@ -1,0 +1,5 @@
+"""One result from many batches, by the merges that the engine has already."""
+
+from .accumulator import Accumulator
+
+__all__ = ["Accumulator"]

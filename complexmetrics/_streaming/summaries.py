@@ -1,0 +1,111 @@
+"""What an accumulator keeps of a batch. Each summary has `merge(xp, other)` and `result(xp)`."""
+
+import dataclasses
+from typing import Any, NamedTuple
+
+from .._arrays._numpy import NUMPY
+from .._arrays.intake import deliver, namespace_of
+from .._arrays.namespace import Namespace
+from .._arrays.types import Array, Fixed, arrays_in, each_array, first_array, rebuilt
+from .._engine import eager
+from .._engine.job import Job, Operands, Stage
+from .._engine.run import quietly, run
+
+
+def runs_across_batches(job: Job) -> bool:
+    """Whether each item has elements in every batch."""
+    return job.formula.finish is not None and (0 in job.axes or not job.shape)
+
+
+class _Merged(NamedTuple):
+    """The state of items that run across batches, or the pool of those that do not."""
+
+    value: Any
+    extras: tuple[Any, ...]
+    single: bool
+
+    job: Fixed
+    """One batch's job, without its library and arrays."""
+
+    def merge(self, xp: Namespace, other: "_Merged") -> "_Merged":
+        return _Merged(self.value.merge(xp, other.value), *(other if self.single else self)[1:])
+
+    def result(self, xp: Namespace) -> Any:
+        dtype = xp.float32 if self.single else xp.wide(first_array(self.value))
+        job = dataclasses.replace(self.job.value, xp=xp, dtype=dtype, extras=self.extras)
+        if runs_across_batches(job):
+            return eager.advance(job, self.value, Stage.RESULT)
+        return eager.conclude(job, self.value)
+
+
+class _Listed(NamedTuple):
+    """A value for each item so far."""
+
+    values: Any
+
+    def merge(self, xp: Namespace, other: "_Listed") -> "_Listed":
+        if isinstance(self.values, tuple):
+            pairs = zip(self.values, other.values, strict=True)
+            return _Listed(rebuilt(self.values, [xp.concat(pair) for pair in pairs]))
+        return _Listed(xp.concat([self.values, other.values]))
+
+    def result(self, xp: Namespace) -> Any:
+        return each_array(lambda x: xp.unshared(x, x), self.values)
+
+
+def _kept(x: Array) -> Array:
+    """`x` with its values, without its gradient, and on NumPy if that costs nothing."""
+    x = x.compute() if namespace_of(x).runner == "chunked" else x
+    x = namespace_of(x).constant(x)
+    view = namespace_of(x).host_view(x)
+    return x if view is None else view
+
+
+def summarise(job: Job) -> Any:
+    summary: Any
+    across = runs_across_batches(job)
+    if across or job.reduction is not None:
+        value = run(job, Stage.STATE if across else Stage.ITEMS)
+        hollow = Job(None, None, job.formula, Operands(()), job.shape, job.axes, job.reduction, None)  # type: ignore[arg-type]
+        summary = _Merged(value, job.extras if across else (), job.dtype == job.xp.float32, Fixed(hollow))
+    else:
+        summary = _Listed(run(job, Stage.RESULT))
+    return summary if job.xp is NUMPY else each_array(_kept, summary)
+
+
+def merge(a: Any, b: Any) -> Any:
+    """Two summaries as one. One that is on the host moves to the other's device."""
+    first, second = first_array(a), first_array(b)
+    xp, other_xp = namespace_of(first), namespace_of(second)
+    if xp is NUMPY and other_xp is not NUMPY:
+        xp, a = other_xp, deliver(a, second)
+    elif other_xp is NUMPY and xp is not NUMPY:
+        b = deliver(b, first)
+    return quietly(xp, a.merge, xp, b)
+
+
+def merges_freely(summary: Any) -> bool:
+    """Whether a merge is cheap and exact however much is in `summary`: it has a fixed size, in double."""
+    sample = first_array(summary)
+    xp = namespace_of(sample)
+    return isinstance(summary, _Merged) and xp.wide(sample) != xp.float32
+
+
+def result(summary: Any, like: Array | None) -> Any:
+    xp = namespace_of(first_array(summary))
+    value = quietly(xp, summary.result, xp)
+    if xp is not NUMPY:
+        return value
+    return (
+        {name: deliver(x, like) for name, x in value.items()}
+        if isinstance(value, dict)
+        else deliver(value, like)
+    )
+
+
+def on_host(summary: Any) -> Any:
+    return each_array(lambda x: namespace_of(x).to_host(x), summary)
+
+
+def is_concrete(job: Job) -> bool:
+    return job.xp.runner in ("blocked", "chunked") or all(map(job.xp.concrete, arrays_in(job.operands)))
