@@ -77,8 +77,19 @@ class Jax(Namespace):
     def within(self, margins: Sequence[Array], ceiling: float) -> Any:
         return jnp.all(jnp.asarray([jnp.all((m >= 0) & (m < ceiling)) for m in margins]))
 
+    def chained(self, arrays: Sequence[Array]) -> Array:
+        if self.host_view(arrays[0]) is None:
+            return jnp.concatenate(arrays)
+        # XLA would compile a program for each combination of lengths.
+        return self.adopt(np.concatenate([np.asarray(x) for x in arrays]), arrays[0])
+
     def count(self, index: Array, weights: Array | None, length: int) -> Array:
-        return jnp.bincount(index, weights, length=length)
+        # On a mesh with explicit axes, bincount cannot tell that every device is to get the counts.
+        sharding = jax.typeof(index).sharding
+        everywhere = sharding.update(spec=jax.sharding.PartitionSpec()) if any(sharding.spec) else None
+        weights = jnp.ones_like(index) if weights is None else weights
+        counts = jnp.zeros(length, weights.dtype, out_sharding=everywhere)
+        return counts.at[index].add(weights, out_sharding=everywhere)
 
     def running_max(self, x: Array) -> Array:
         return jax.lax.cummax(x)

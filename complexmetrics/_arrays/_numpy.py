@@ -7,13 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ._numpy_ranking import ranking
+from ._numpy_sums import dense, dot
 from .namespace import Kind, Namespace
 from .types import Array, Axes, DType, Parts, each_part
-
-# Single-precision sums stay within 4e-6 if they are carried on in double after this many
-# terms. Along the last axis NumPy sums in at least 16 lanes, along the others in one.
-_ROW_RUN = 1024
-_COLUMN_RUN = 64
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _COMPLEX: dict[DType, DType] = {_SINGLE: np.dtype(np.complex64), _DOUBLE: np.dtype(np.complex128)}
@@ -42,65 +39,6 @@ def kind_of(dtype: DType) -> Kind | None:
     if dtype.kind in "biuf":
         return Kind(dtype.kind, 8 * dtype.itemsize)
     return Kind("s", 0) if dtype.kind in "SUT" else None
-
-
-def _dense(x: Array) -> Array:
-    """`x` with a contiguous last axis, which views and BLAS need."""
-    return x if x.strides[-1:] == (x.itemsize,) else np.asarray(x, order="C")
-
-
-def _short_sum(a: Array, b: Array | None, axis: int) -> Array:
-    if axis == a.ndim - 1:
-        return np.einsum("...i->...", a) if b is None else np.vecdot(a, b)
-    if b is None:
-        return np.add.reduce(a, axis)
-    if a.dtype.kind == "c":
-        return np.add.reduce(a.conj() * b, axis)
-    labels = list(range(a.ndim))
-    return np.einsum(a, labels, b, labels, labels[:axis] + labels[axis + 1 :])
-
-
-def _long_sum(a: Array, b: Array | None, axis: int) -> Array:
-    """Σ conj(a)·b, or Σ a, along one axis, which is dropped."""
-    length = a.shape[axis]
-    run = _ROW_RUN if axis == a.ndim - 1 else _COLUMN_RUN
-    if length <= run:
-        return _short_sum(a, b, axis)
-    runs, rest = divmod(length, run)
-    if rest:
-        head, tail = ((*[slice(None)] * axis, cut) for cut in (slice(-rest), slice(-rest, None)))
-        if b is None:
-            return _long_sum(a[head], None, axis) + _short_sum(a[tail], None, axis)
-        return _long_sum(a[head], b[head], axis) + _short_sum(a[tail], b[tail], axis)
-    a = a.reshape((*a.shape[:axis], runs, run, *a.shape[axis + 1 :]))
-    if b is not None:
-        b = b.reshape((*b.shape[:axis], runs, run, *b.shape[axis + 1 :]))
-    sums = _short_sum(a, b, axis + 1)
-    return np.add.reduce(sums, axis, np.complex128 if sums.dtype.kind == "c" else np.float64)
-
-
-def _sum(a: Array, b: Array | None, axes: Axes) -> Array:
-    """Σ conj(a)·b, or Σ a, over `axes`. `b` broadcasts to `a`."""
-    if len(axes) == a.ndim:
-        if b is None:
-            return np.add.reduce(a, None) if a.size <= 8 * _ROW_RUN else _long_sum(a.ravel(), None, 0)
-        if b.shape != a.shape:
-            b = np.broadcast_to(b, a.shape)
-        if a.size <= 2 * _ROW_RUN:
-            return a.ravel().dot(b.ravel()) if a.dtype.kind == "f" else np.vdot(a.ravel(), b.ravel())
-        return _long_sum(a.ravel(), b.ravel(), 0)
-    if not axes:
-        return a if b is None else a.conj() * b
-    last = a.ndim - 1
-    axis = last if axes[-1] == last and a.shape[last] >= 16 else max(axes, key=a.shape.__getitem__)
-    if b is not None:
-        if b.shape[axis] != a.shape[axis]:
-            b = np.broadcast_to(b, (*b.shape[:axis], a.shape[axis], *b.shape[axis + 1 :]))
-        a, b = _dense(a), _dense(b)
-    sums = _long_sum(a, b, axis).reshape((*a.shape[:axis], 1, *a.shape[axis + 1 :]))
-    if len(axes) == 1:
-        return sums
-    return np.add.reduce(sums, axes, np.result_type(sums, np.float64), keepdims=True)
 
 
 class NumPy(Namespace):
@@ -145,7 +83,7 @@ class NumPy(Namespace):
         if given.names and (fields := record_fields(given)):
             real, imag = fields
             if given == np.dtype([(real, given[real]), (imag, given[real])]) and z.ndim:
-                return _dense(z).view(given[real]).astype(dtype, order="C").view(_COMPLEX[dtype])
+                return dense(z).view(given[real]).astype(dtype, order="C").view(_COMPLEX[dtype])
             return self.join(self.load(Parts(z[real], z[imag]), dtype))
         if given.kind == "c":
             dtype = _COMPLEX[dtype]
@@ -201,7 +139,7 @@ class NumPy(Namespace):
             return z if mask else type(z)(0)
         if isinstance(z, Parts):
             return z.map(lambda part: self.keep(part, mask))
-        if z.itemsize > 8 or z.size < _ROW_RUN:
+        if z.itemsize > 8 or z.size < 1024:
             return np.where(mask, z, z.dtype.type())
         # where branches on each element, which is ten times as slow on a scattered mask.
         return (z.view(f"i{z.itemsize}") * mask).view(z.dtype)
@@ -223,36 +161,36 @@ class NumPy(Namespace):
     def phase(self, z: Array, magnitude: Array) -> Array:
         if not self.is_complex(z):
             return np.multiply(z < 0, math.pi, dtype=z.dtype)
-        return np.atan2(_dense(z.imag), _dense(z.real))
+        return np.atan2(dense(z.imag), dense(z.real))
 
     def total(self, z: Array, axes: Axes) -> Array:
-        return z.map(lambda part: _sum(part, None, axes)) if isinstance(z, Parts) else _sum(z, None, axes)
+        return z.map(lambda part: dot(part, None, axes)) if isinstance(z, Parts) else dot(z, None, axes)
 
     def weighted(self, z: Array, weights: Array, axes: Axes) -> Array:
         if not isinstance(z, Parts) and z.dtype.kind == "c":
-            return _sum(z * weights, None, axes)
-        return each_part(lambda part: _sum(part, weights, axes), z)
+            return dot(z * weights, None, axes)
+        return each_part(lambda part: dot(part, weights, axes), z)
 
     def energy(self, z: Array, axes: Axes) -> Array:
         if isinstance(z, Parts):
-            return _sum(z.real, z.real, axes) + _sum(z.imag, z.imag, axes)
+            return dot(z.real, z.real, axes) + dot(z.imag, z.imag, axes)
         if z.dtype.kind != "c":
-            return _sum(z, z, axes)
+            return dot(z, z, axes)
         if not axes or not z.size:
-            return _sum(self.abs2(z), None, axes)
-        flat = _dense(z).view(_REAL[z.dtype])
-        sums = _sum(flat, flat, axes)
+            return dot(self.abs2(z), None, axes)
+        flat = dense(z).view(_REAL[z.dtype])
+        sums = dot(flat, flat, axes)
         return sums if axes[-1] == z.ndim - 1 else sums[..., 0::2] + sums[..., 1::2]
 
     def inner(self, a: Array, b: Array, axes: Axes) -> Array:
         if not isinstance(a, Parts):
-            return _sum(a, b, axes)
-        real = _sum(a.real, b.real, axes) + _sum(a.imag, b.imag, axes)
-        return Parts(real, _sum(a.real, b.imag, axes) - _sum(a.imag, b.real, axes))
+            return dot(a, b, axes)
+        real = dot(a.real, b.real, axes) + dot(a.imag, b.imag, axes)
+        return Parts(real, dot(a.real, b.imag, axes) - dot(a.imag, b.real, axes))
 
     def largest(self, x: Array, axes: Axes) -> Array:
         if not x.size:
-            return _sum(x, None, axes)
+            return dot(x, None, axes)
         return np.maximum.reduce(x, axes, keepdims=len(axes) < x.ndim)
 
     def bounds(self, z: Array) -> tuple[Any, Any]:
@@ -263,7 +201,7 @@ class NumPy(Namespace):
     def least(self, z: Array) -> Any:
         if isinstance(z, Parts):
             return np.minimum(self.least(z.real), self.least(z.imag))
-        flat = _dense(z).view(_REAL[z.dtype]) if z.dtype.kind == "c" else z
+        flat = dense(z).view(_REAL[z.dtype]) if z.dtype.kind == "c" else z
         return np.minimum.reduce(flat, None) if z.size else math.inf
 
     def within(self, margins: Sequence[Array], ceiling: float) -> Any:
@@ -294,6 +232,9 @@ class NumPy(Namespace):
         ranks = np.arange(length - 1, -1, -1, dtype=np.uint8).reshape(length, *[1] * (x.ndim - 1 - axis))
         at_top = (x == x.max(axis, keepdims=True)).view(np.uint8)
         return (length - 1 - (at_top * ranks).max(axis, keepdims=True)).astype(np.intp)
+
+    def ranking(self, groups: Array, scores: Array) -> Array:
+        return ranking(groups, scores)
 
     def how_many(self, mask: Array) -> Array:
         return np.float64(np.count_nonzero(mask))

@@ -44,12 +44,18 @@ class Namespace:
 
     def __init__(self, module: Any) -> None:
         self.name: str = module.__name__.removeprefix("array_api_compat.").partition(".")[0]
+        self._module = module
         own = set(dir(self))
         vars(self).update({name: value for name, value in vars(module).items() if name not in own})
 
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
+
+    @property
+    def fft(self) -> Any:
+        """The standard's extension, which libraries load on first use."""
+        return self._module.fft
 
     # Moving arrays
 
@@ -312,6 +318,15 @@ class Namespace:
             if done == taps:
                 return result
             z, span = cut(z, 0, span) + cut(z, span, span), 2 * span
+
+    def chained(self, arrays: Sequence[Array]) -> Array:
+        """Many small arrays of one dtype, joined along their first axis."""
+        return self.concat(arrays)
+
+    def ranking(self, groups: Array, scores: Array) -> Array:
+        """The order by rising group (an index), then by falling score (a float, not NaN), then as given."""
+        order = self.argsort(0.0 - scores, stable=True)
+        return self.take(order, self.argsort(self.take(groups, order), stable=True))
 
     # Counting
 

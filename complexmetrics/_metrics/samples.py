@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._arrays import layout
 from .._arrays.intake import Inputs
 from .._arrays.namespace import Namespace
@@ -150,7 +152,7 @@ def _plain_labels(inputs: Inputs) -> tuple[Array, Array]:
     if (kinds[0].code == "s") != (kinds[1].code == "s"):
         raise TypeError("One of pred and target holds text and the other numbers, so no label could match.")
     if kinds[0].code == "s":  # HDF5 files hold text as bytes
-        pred, target = (xp.strings.decode(x, "utf-8") if x.dtype.kind == "S" else x for x in (pred, target))
+        pred, target = (np.strings.decode(x, "utf-8") if x.dtype.kind == "S" else x for x in (pred, target))
     return pred, target
 
 

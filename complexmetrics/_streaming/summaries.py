@@ -50,7 +50,7 @@ class _Listed(NamedTuple):
         return _Listed(xp.concat([self.values, other.values]))
 
     def result(self, xp: Namespace) -> Any:
-        return each_array(lambda x: xp.unshared(x, x), self.values)
+        return self.values
 
 
 def _kept(x: Array) -> Array:
@@ -94,13 +94,12 @@ def merges_freely(summary: Any) -> bool:
 def result(summary: Any, like: Array | None) -> Any:
     xp = namespace_of(first_array(summary))
     value = quietly(xp, summary.result, xp)
-    if xp is not NUMPY:
-        return value
-    return (
-        {name: deliver(x, like) for name, x in value.items()}
-        if isinstance(value, dict)
-        else deliver(value, like)
-    )
+
+    def hand_over(values: Any) -> Any:  # a copy, which the user may change
+        values = each_array(lambda x: xp.unshared(x, x), values)
+        return deliver(values, like) if xp is NUMPY else values
+
+    return {name: hand_over(x) for name, x in value.items()} if isinstance(value, dict) else hand_over(value)
 
 
 def on_host(summary: Any) -> Any:
