@@ -1,0 +1,103 @@
+"""Inputs that nothing was tuned to, the remaining functions, growth with size, and the import."""
+
+import functools
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import sklearn.metrics
+
+import complexmetrics as cm
+
+from . import inputs, signals, textbook
+from .harness import Limit, Race, best_times
+
+SOME = ("mse", "mae", "nmse", "entropy", "contrast", "coherence", "papr")
+
+# shape, dtype, a view of it, caxis, axis
+ODD: dict[str, tuple[tuple[int, ...], str, Callable[[np.ndarray], np.ndarray], int | None, Any]] = {
+    "Fortran order, per image": ((331, 347, 61), "complex64", np.transpose, None, (1, 2)),
+    "every other column": ((2503, 5011), "complex64", lambda x: x[:, ::2], None, None),
+    "a crop": ((37, 513, 517), "complex64", lambda x: x[:, 30:-41, 55:-17], None, (1, 2)),
+    "a middle axis": ((211, 29, 1009), "complex64", np.asarray, None, 1),
+    "three channels last": ((1531, 1543, 3), "float32", np.asarray, None, (0, 1)),
+    "rows of 100": ((70_001, 100), "complex128", np.asarray, None, (1,)),
+    "int16 pairs": ((7_000_003, 2), "int16", np.asarray, -1, None),
+    "10^8 elements": ((10**8,), "float32", np.asarray, None, None),
+}
+
+
+def _odd(name: str, label: str) -> Race:
+    shape, dtype, view, caxis, axis = ODD[label]
+    arrays = [view(x) for x in inputs.pair(shape, dtype)][: textbook.arity(name)]
+    return Race(
+        signals.ours(name, arrays, caxis, axis), textbook.peers(name, arrays, caxis, axis), 1, agrees=1e-2
+    )
+
+
+def _size(size: int) -> Race:
+    arrays = list(inputs.pair((size,), "complex64"))
+    peer = {"NumPy": lambda: np.mean(np.abs(arrays[0] - arrays[1]) ** 2)}
+    return Race(lambda: cm.mse(*arrays), peer, 1 if size > 10**4 else 0.5 if size > 100 else 0.33)
+
+
+def _growth(function: Callable[..., Any], shape: tuple[int, ...]) -> Limit:
+    p, y = inputs.pair((10 * shape[0], *shape[1:]), "complex64")
+    calls = {"ours": lambda: function(p, y), "tenth": lambda: function(p[: shape[0]], y[: shape[0]])}
+    times, _ = best_times(calls, 2)
+    return Limit(times["ours"] / times["tenth"], 13, "x")
+
+
+def _other(name: str) -> Race:
+    z, labels = inputs.noise((2003, 2011), "complex64"), inputs.labels((1_000_003,), 21)
+    planes, scores = np.stack([z.real, z.imag]), inputs.noise((400_009, 21), "float32")
+    guesses = inputs.labels(labels.shape, 21, seed=9)
+    ours, theirs = {
+        "r2c": (lambda: cm.r2c(planes, 0), lambda: planes[0] + 1j * planes[1]),
+        "c2r": (lambda: cm.c2r(z), lambda: np.stack([z.real, z.imag], -1)),
+        "categorical2onehot": (lambda: cm.categorical2onehot(labels, 21), lambda: np.eye(21)[labels]),
+        "onehot2categorical": (lambda: cm.onehot2categorical(scores), lambda: scores.argmax(-1)),
+        "accuracy of labels": (lambda: cm.accuracy(guesses, labels), lambda: np.mean(guesses == labels)),
+        "f1 of labels": (
+            lambda: cm.f1(cm.confusion(guesses, labels), "macro"),
+            lambda: sklearn.metrics.f1_score(labels, guesses, average="macro"),
+        ),
+    }[name]
+    return Race(ours, {"textbook": theirs}, 1)
+
+
+def _import_time() -> Race:
+    def importing(modules: str) -> Callable[[], Any]:
+        return lambda: subprocess.check_call([sys.executable, "-c", f"import {modules}"])
+
+    peer = {"its dependencies": importing("numpy, array_api_compat")}
+    return Race(importing("complexmetrics"), peer, 0.67, agrees=None)
+
+
+def cases() -> Iterator[tuple[str, Callable[[], Race | Limit]]]:
+    for label in ODD:
+        for name in SOME:
+            yield f"{name}, {label}", functools.partial(_odd, name, label)
+    for power in range(2, 8):
+        yield f"mse, 10^{power} elements", functools.partial(_size, 10**power)
+    for name in (
+        "r2c",
+        "c2r",
+        "categorical2onehot",
+        "onehot2categorical",
+        "accuracy of labels",
+        "f1 of labels",
+    ):
+        yield name, functools.partial(_other, name)
+    for function in (
+        cm.mse,
+        cm.si_sdr,
+        cm.ampphaerror,
+        cm.coherence_map,
+        functools.partial(cm.ssim, vpeak=4),
+    ):
+        name = getattr(function, "func", function).__name__
+        yield f"{name}, time of ten times the input", functools.partial(_growth, function, (9, 1000, 1000))
+    yield "import complexmetrics", _import_time
