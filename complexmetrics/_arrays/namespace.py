@@ -156,6 +156,10 @@ class Namespace:
             size *= shape[axis]
         return size
 
+    def spread(self, x: Array, like: Array) -> Array:
+        """`x`, broadcast to the shape of `like`."""
+        return self.broadcast_to(x, like.shape)
+
     def drop_axes(self, x: Array, axes: Axes) -> Array:
         """A reduction's result without the axes that it kept."""
         return self.squeeze(x, axis=axes) if axes and len(x.shape) else x

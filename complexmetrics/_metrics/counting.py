@@ -29,10 +29,10 @@ class _Agreement(Tally):
         hits = labels.both(samples.pred == samples.target, samples.keep)
         every = tuple(range(len(hits.shape)))
         if samples.weights is not None:
-            weights = xp.keep(xp.broadcast_to(samples.weights, hits.shape), samples.keep)
+            weights = xp.keep(xp.spread(samples.weights, hits), samples.keep)
             total, n = xp.total(xp.keep(weights, hits), every), xp.total(weights, every)
         elif samples.keep is not None:
-            total, n = xp.how_many(hits), xp.how_many(xp.broadcast_to(samples.keep, hits.shape))
+            total, n = xp.how_many(hits), xp.how_many(xp.spread(samples.keep, hits))
         else:
             total, n = xp.how_many(hits), xp.size_along(hits, every)
         return cls(total if samples.bad is None else xp.undefined(total, xp.any(samples.bad)), n)
@@ -77,9 +77,7 @@ class _Counts(NamedTuple):
         k, keep, weights = samples.classes, samples.keep, samples.weights
         cells = samples.pred * k + samples.target
         if weights is not None:
-            weights = xp.reshape(
-                xp.cast(xp.keep(xp.broadcast_to(weights, cells.shape), keep), xp.wide(cells)), (-1,)
-            )
+            weights = xp.reshape(xp.cast(xp.keep(xp.spread(weights, cells), keep), xp.wide(cells)), (-1,))
             counts = xp.cast(xp.count(xp.reshape(cells, (-1,)), weights, k * k), weights.dtype)
         elif keep is not None:  # what is left out goes to a cell of its own
             counts = xp.count(xp.reshape(xp.keep(cells + 1, keep), (-1,)), None, k * k + 1)[1:]

@@ -88,14 +88,13 @@ class _Distribution:
     ) -> None:
         self.over, xp = over, over.xp
         target = over.load(target)
-        target = over.masked(xp.parts(target).real if xp.is_complex(target) else target, keep)
-        self.shares = over.nonnegative(
-            target, keep, "target must be one-hot or soft, but has a negative value."
-        )
-        self.labelled = over.sum(self.shares) != 0 if ignore_unlabeled else None
+        target = xp.parts(target).real if xp.is_complex(target) else target
+        message = "target must be one-hot or soft, but has a negative value."
+        self.shares = over.nonnegative(over.masked(target, keep), keep, message)
+        self.labelled = over.sum(target) != 0 if ignore_unlabeled else None
         if ignore is not None:
-            other = xp.first_largest(self.shares, over.job.axes[0]) != ignore
-            self.labelled = labels.both(self.labelled, other | ~(over.sum(self.shares) > 0))
+            other = xp.first_largest(target, over.job.axes[0]) != ignore
+            self.labelled = labels.both(self.labelled, other | ~(over.sum(target) > 0))
 
     def select(self, z: Array) -> Array:
         return z

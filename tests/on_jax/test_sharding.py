@@ -24,12 +24,13 @@ from tests.table import noise
 
 p, y = noise((8, 12, 13)), noise((8, 12, 13), seed=1)
 labels = np.arange(8 * 12).reshape(8, 12) % 13
+ace = cm.losses.average_cross_entropy
 calls = [
     lambda p, y, labels: cm.nmse(p, y, align="gain"),
     lambda p, y, labels: cm.entropy(p, axis=(1, 2), reduction=None),
     lambda p, y, labels: cm.ssim(p, y, "max"),
     lambda p, y, labels: cm.coherence_map(p, y),
-    lambda p, y, labels: cm.losses.average_cross_entropy(p, labels, from_logits=True, class_weights=np.arange(13.0)),
+    lambda p, y, labels: ace(p, labels, from_logits=True, class_weights=np.arange(13.0)),
     lambda p, y, labels: cm.confusion(p, labels, axis=-1),
 ]
 JAX.to_host = None

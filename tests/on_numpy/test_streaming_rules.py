@@ -128,7 +128,7 @@ def test_only_equal_accumulators_merge():
 
 
 def test_wrong_metrics_options_and_weights():
-    with pytest.raises(TypeError, match="accumulate cm.confusion"):
+    with pytest.raises(TypeError, match=r"accumulate cm\.confusion"):
         cm.Accumulator(cm.kappa)
     with pytest.raises(TypeError, match="no option vpeak"):
         cm.Accumulator(cm.mse, vpeak=1)
