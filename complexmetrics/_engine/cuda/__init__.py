@@ -1,0 +1,1 @@
+"""From a formula to CUDA source. Nothing here needs a GPU."""
