@@ -80,7 +80,7 @@ def keras(session: nox.Session, backend: str) -> None:
 @nox.session
 def cuda_source(session: nox.Session) -> None:
     """Compile the generated CUDA kernels with NVRTC, and run them on the CPU. Needs g++, but no GPU."""
-    install(session, "cuda-bindings", "cuda-toolkit[nvrtc,cudart]")
+    install(session, TORCH, "cuda-bindings", "cuda-toolkit[nvrtc,cudart]")
     test(session, "cuda-source")
 
 

@@ -163,6 +163,20 @@ class NumPy(Namespace):
             return np.multiply(z < 0, math.pi, dtype=z.dtype)
         return np.atan2(dense(z.imag), dense(z.real))
 
+    def shared_length(self, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:
+        if a_min.shape[-1] > b_min.shape[-1]:
+            a_min, a_max, b_min, b_max = b_min, b_max, a_min, a_max
+        if a_min.shape[-1] == 1 and b_min.shape[-1] >= 256:
+            # clip is vectorised for bounds that are fixed along a row, unless rows are joined in a buffer.
+            with np.errstate():
+                np.setbufsize(16)
+                start, end = b_min.clip(a_min, a_max), np.maximum(b_min, b_max).clip(a_min, a_max)
+        else:
+            start, end = np.maximum(a_min, b_min), np.minimum(a_max, b_max)
+            np.maximum(start, end, out=end)
+        end -= start
+        return end
+
     def total(self, z: Array, axes: Axes) -> Array:
         return z.map(lambda part: dot(part, None, axes)) if isinstance(z, Parts) else dot(z, None, axes)
 

@@ -6,6 +6,7 @@ complex array or `Parts`; a reduction keeps its axes, or gives a 0-d result if i
 """
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -41,6 +42,9 @@ class Namespace:
 
     runner = "eager"
     """The engine's runner for these arrays."""
+
+    call: Any = staticmethod(np.errstate(all="ignore")(operator.call))
+    """Call a function that computes on these arrays, without NumPy's warnings about inf and NaN."""
 
     def __init__(self, module: Any) -> None:
         self.name: str = module.__name__.removeprefix("array_api_compat.").partition(".")[0]
@@ -214,6 +218,10 @@ class Namespace:
         size = self.guard(self.constant(magnitude))
         z = self.parts(z)
         return self.atan2(z.imag / size, self.where(magnitude == 0, 1.0, z.real / size))
+
+    def shared_length(self, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:
+        """The length that two intervals share; 0 if either is inverted. Their ends have one or more axes."""
+        return self.clamp(self.minimum(a_max, b_max) - self.maximum(a_min, b_min), 0.0, None)
 
     # Reductions
 

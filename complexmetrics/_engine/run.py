@@ -1,11 +1,8 @@
 """The choice of runner, and the decorator that turns a planner of jobs into a public function."""
 
 import functools
-import operator
 from collections.abc import Callable
 from typing import Any, ParamSpec
-
-import numpy as np
 
 from .._arrays.intake import deliver
 from .._arrays.namespace import Namespace
@@ -48,12 +45,9 @@ def _dispatch(job: Job, stage: Stage) -> Any:
     return eager.conclude(job, job.wrap(result)) if stage is Stage.RESULT else job.wrap(result)
 
 
-_without_warnings = np.errstate(all="ignore")(operator.call)
-
-
 def quietly(xp: Namespace, function: Callable[..., Any], *args: Any) -> Any:
     """Call `function` without NumPy's warnings about inf and NaN, which are answers here."""
-    return function(*args) if xp.traced else _without_warnings(function, *args)
+    return function(*args) if xp.traced else xp.call(function, *args)
 
 
 def run(job: Job, stage: Stage) -> Any:

@@ -93,7 +93,8 @@ class Accumulator:
             options = {**options, self._weights_name: weights}
         batch = [x.detach() if getattr(x, "requires_grad", False) else x for x in arrays]
         if hasattr(self._metric, "summarise"):
-            self._add(*self._metric.summarise(*batch, **options), "any")
+            summary, like = self._metric.summarise(*batch, **options)
+            self._add(summary, like, "any")
             return
         job = self._metric.planner(*batch, **options)  # type: ignore[attr-defined]
         self._refuse(refusals.for_batch(job, self._options, batch[0]))
