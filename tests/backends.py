@@ -5,6 +5,7 @@ import importlib
 from collections.abc import Callable
 
 import numpy as np
+import pytest
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +29,19 @@ class Backend:
         if dtype is not None:
             assert value.dtype == (dtype if self.double else _narrow(np.dtype(dtype)))
         np.testing.assert_allclose(value, expected, rtol=rtol, atol=atol)
+
+    def refuses(self, call, match):
+        """Assert that a bad value raises or, where it cannot, gives NaN or counts of −1."""
+        if self.raises:
+            with pytest.raises(ValueError, match=match):
+                self.numpy(call())
+        else:
+            assert_spoiled(self.numpy(call()))
+
+
+def assert_spoiled(value):
+    value = np.asarray(value)
+    assert np.all(value == -1 if value.dtype.kind == "i" else np.isnan(value)), value
 
 
 def _narrow(dtype):

@@ -73,7 +73,7 @@ def pnorm(x, w, p=2):
 
 def entropy(x, w, mode="shannon"):
     q = power(x) / total(power(x), w)
-    nats = -total(q * np.log(np.where(q == 0, 1, q)), w)
+    nats = -total(q * np.log(np.where(q == 0, 1, q)), w) if x.size else np.nan
     return nats if mode == "natural" else nats / np.log(2)
 
 
