@@ -87,7 +87,7 @@ def test_crowded_images_in_several_pieces(eager, monkeypatch, labels):
     monkeypatch.setattr(matching, "PAIRS", 1500)
     monkeypatch.setattr(matching, "DEVICE_PAIRS", 1500)
     crowded, sparse = (
-        simulated(1, 1, (150, 150), (40, 40), labels, 9),
+        simulated(1, 1, (260, 260), (24, 24), labels, 9),
         simulated(2, 4, (0, 20), (5, 9), labels),
     )
     with cm.config(threads=2):

@@ -39,6 +39,15 @@ def test_in_blocks(backend, tiny_blocks, n, k):
     backend.check(cm.bbox_iou(backend.array(a), backend.array(b)), table(a, b), atol=1e-6, dtype=np.float64)
 
 
+def test_long_rows_with_empty_inverted_and_nan_boxes(backend):
+    rng = np.random.default_rng(6)
+    a, b = (rng.integers(0, 4, (n, 4)) + np.array([0.0, 0, 1, 1]) for n in (12, 300))
+    expected = table(a, b)
+    a[3, 0] = b[5, 3] = expected[3] = expected[:, 5] = np.nan
+    backend.check(cm.bbox_iou(backend.array(a), backend.array(b)), expected)
+    backend.check(cm.bbox_iou(backend.array(b), backend.array(a)), expected.T)
+
+
 @pytest.mark.parametrize("scale", [1e-15, 1, 1e15])
 def test_a_box_overlaps_itself_by_one_at_any_scale(backend, scale):
     a = (scattered(20, 3) * scale).astype(np.float32)

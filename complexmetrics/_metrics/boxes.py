@@ -13,18 +13,12 @@ from .planning import working_dtype
 
 def iou(xp: Namespace, a: Sequence[Array], b: Sequence[Array]) -> Array:
     """The IoU of boxes given as their four coordinates, those of `a` broadcasting against those of `b`."""
-    shared = _shared_length(xp, a[0], a[2], b[0], b[2])
-    shared *= _shared_length(xp, a[1], a[3], b[1], b[3])
+    shared = xp.shared_length(a[0], a[2], b[0], b[2])
+    shared *= xp.shared_length(a[1], a[3], b[1], b[3])
     # An empty or inverted box shares nothing, so any positive union gives its 0.
     union = _area(a) + xp.guard(_area(b))
     union -= shared
     return shared / union
-
-
-def _shared_length(xp: Namespace, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:
-    length = xp.minimum(a_max, b_max)
-    length -= xp.maximum(a_min, b_min)
-    return xp.clamp(length, 0.0, None)
 
 
 def _area(box: Sequence[Array]) -> Array:

@@ -35,9 +35,14 @@ def listed(name: str, given: Iterable[Any], each: str) -> list[Any]:
     return list(entries)
 
 
+def _samples(entries: list[Any]) -> dict[type, Any]:
+    """One entry of each class."""
+    return dict(zip(map(type, entries), entries, strict=True))
+
+
 def ragged(name: str, entries: list[Any], each: str, row: Shape = ()) -> Ragged:
     """Entries of shape (N, *row), for any N."""
-    samples = dict(zip(map(type, entries), entries, strict=True))
+    samples = _samples(entries)
     loose = {cls for cls, x in samples.items() if cls is not NUMPY.ndarray and namespace_of(x) is NUMPY}
     if loose:
         entries = [to_numpy(f"{name}[{k}]", x) if type(x) in loose else x for k, x in enumerate(entries)]
@@ -54,12 +59,13 @@ def ragged(name: str, entries: list[Any], each: str, row: Shape = ()) -> Ragged:
 def _runs(argument: Ragged) -> list[Array]:
     """The entries, with neighbours of one class and dtype joined. Empty ones tell only their library."""
     entries, lengths, _ = argument
-    runs = []
-    for _, alike in itertools.groupby(itertools.compress(entries, lengths), type):
-        for _, group in itertools.groupby(alike, _DTYPE):
-            run = list(group)
-            runs.append(namespace_of(run[0]).chained(run))
-    return runs or list(dict(zip(map(type, entries), entries, strict=True)).values())
+    runs = [
+        list(run)
+        for _, alike in itertools.groupby(itertools.compress(entries, lengths), type)
+        for _, run in itertools.groupby(alike, _DTYPE)
+    ]
+    runs = runs or [[x] for x in _samples(entries).values()]
+    return [namespace_of(run[0]).chained(run) for run in runs]
 
 
 def _detached(name: str, x: Array) -> Array:
@@ -67,7 +73,7 @@ def _detached(name: str, x: Array) -> Array:
     if not xp.concrete(x):
         raise TypeError(
             f"{name} is traced or lazy, but the VOC functions are eager only, as their shapes depend on "
-            "values. Call them outside jit, and compute Dask arrays first."
+            "values. Call them outside jit, on plain tensors, and compute Dask arrays first."
         )
     return xp.constant(x)
 
