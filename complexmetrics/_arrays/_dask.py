@@ -1,6 +1,6 @@
 """Dask's spelling of the primitives. None of them computes anything."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import array_api_compat.dask.array
@@ -31,6 +31,10 @@ def _check(chunk: Array, bad: Array, message: str) -> Array:
     return namespace_of(chunk).checked(chunk, bad, message)
 
 
+def _at_once(chunk: Array, function: Callable[[Namespace, Array], Array]) -> Array:
+    return namespace_of(chunk).at_once(function, chunk)
+
+
 def _meta(x: Array, ndim: int, dtype: DType) -> Array:
     return np.empty_like(x._meta, dtype, shape=(0,) * ndim)
 
@@ -53,6 +57,11 @@ class Dask(Namespace):
 
     def concrete(self, x: Array) -> bool:
         return False
+
+    def at_once(self, function: Callable[[Namespace, Array], Array], matrix: Array) -> Array:
+        sample = _at_once(np.zeros((1, 1), matrix.dtype), function)
+        meta, dropped = _meta(matrix, sample.ndim, sample.dtype), tuple(range(sample.ndim, 2))
+        return matrix.rechunk(-1).map_blocks(_at_once, function, drop_axis=dropped, meta=meta)
 
     def kind(self, x: Array) -> Kind:
         return NUMPY.kind(x)

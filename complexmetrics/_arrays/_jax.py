@@ -9,7 +9,7 @@ import numpy as np
 
 from ._numpy import NUMPY
 from .namespace import Kind, Namespace
-from .types import Array, DType, Parts
+from .types import Array, Axes, DType, Parts
 
 jax.tree_util.register_pytree_node(Parts, lambda z: ((z.real, z.imag), None), lambda _, parts: Parts(*parts))
 
@@ -73,6 +73,9 @@ class Jax(Namespace):
 
     def magnitude(self, z: Array) -> Array:
         return jnp.abs(self.join(z)) if self.is_complex(z) else _real_abs(z)
+
+    def exact_sum(self, x: Array, axes: Axes, keepdims: bool) -> Array:
+        return jnp.sum(x, axes, keepdims=keepdims)  # XLA sums in a tree
 
     def within(self, margins: Sequence[Array], ceiling: float) -> Any:
         return jnp.all(jnp.asarray([jnp.all((m >= 0) & (m < ceiling)) for m in margins]))

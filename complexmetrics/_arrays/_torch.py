@@ -77,10 +77,8 @@ class Torch(Namespace):
         zero = (z.real == 0) & (z.imag == 0)
         return torch.where(zero, 0.0, torch.hypot(z.real + zero, z.imag))
 
-    def total(self, z: Array, axes: Axes) -> Array:
-        if isinstance(z, Parts) or not axes:
-            return super().total(z, axes)
-        return z.sum() if len(axes) == z.ndim else z.sum(axes, keepdim=True)
+    def exact_sum(self, x: Array, axes: Axes, keepdims: bool) -> Array:
+        return x.sum(axes, keepdim=True) if keepdims else x.sum()  # torch sums in a cascade
 
     def largest(self, x: Array, axes: Axes) -> Array:
         if not axes or x.numel() == 0:

@@ -28,7 +28,7 @@ class Energy(torch.autograd.Function):
         ctx.save_for_backward(z)
         if not z.is_cpu:
             squares = _PLAIN.abs2(z)
-            return _PLAIN.total(squares, axes)
+            return squares.sum(axes, keepdim=len(axes) < z.ndim) if axes else squares
         with np.errstate(all="ignore"):
             values = z.numpy(force=True)
             sums = NUMPY.energy(values, axes) if axes else NUMPY.abs2(values)

@@ -7,7 +7,7 @@ complex array or `Parts`; a reduction keeps its axes, or gives a 0-d result if i
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import array_api_compat
@@ -87,6 +87,10 @@ class Namespace:
     def constant(self, x: Array) -> Array:
         """`x` without its gradient."""
         return x
+
+    def at_once(self, function: Callable[["Namespace", Array], Array], matrix: Array) -> Array:
+        """`function(xp, matrix)` for a small square matrix, quietly, and on Dask as one task."""
+        return function(self, matrix) if self.traced else self.call(function, self, matrix)
 
     # Types and layouts
 
@@ -228,7 +232,14 @@ class Namespace:
     def total(self, z: Array, axes: Axes) -> Array:
         if isinstance(z, Parts):
             return Parts(self.total(z.real, axes), self.total(z.imag, axes))
-        return self.sum(z, axis=axes, keepdims=len(axes) < len(z.shape)) if axes else z
+        return self.exact_sum(z, axes, len(axes) < len(z.shape)) if axes else z
+
+    def exact_sum(self, x: Array, axes: Axes, keepdims: bool) -> Array:
+        """A sum that loses no digits along a long axis. The standard does not promise a pairwise one."""
+        dtype = self.wide(x)
+        if self.is_complex(x):
+            dtype = self.complex128 if dtype == self.float64 else self.complex64
+        return self.cast(self.sum(x, axis=axes, dtype=dtype, keepdims=keepdims), x.dtype)
 
     def weighted(self, z: Array, weights: Array, axes: Axes) -> Array:
         """Σ z·weights, for real weights that broadcast to `z`."""

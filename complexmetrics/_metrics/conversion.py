@@ -4,6 +4,7 @@ from .._arrays import layout
 from .._arrays.intake import Inputs, deliver
 from .._arrays.options import integer
 from .._arrays.types import Array, Parts
+from .._engine.run import quietly
 from .planning import working_dtype
 
 
@@ -21,7 +22,7 @@ def r2c(x: Array, caxis: int = -1, keepcaxis: bool = False) -> Array:
     xp, given = inputs.xp, inputs.arrays["x"]
     z = layout.signal(inputs, "x", integer("caxis", caxis), keepcaxis)
     z = xp.load(z, working_dtype(inputs, z, [layout.kind_of_signal(xp, given)]))
-    return deliver(xp.join(z) if isinstance(z, Parts) else xp.unshared(z, given), inputs.like)
+    return deliver(quietly(xp, xp.join, z) if isinstance(z, Parts) else xp.unshared(z, given), inputs.like)
 
 
 def c2r(x: Array, caxis: int = -1) -> Array:

@@ -110,7 +110,7 @@ class _Present(NamedTuple):
         matrix = counts.matrix
         xp = namespace_of(matrix)
         seen = np.flatnonzero(xp.to_host(xp.any(matrix != 0, axis=0) | xp.any(matrix != 0, axis=1)))
-        whole = len(seen) == len(candidates)
+        whole = len(seen) == matrix.shape[0]
         return _Present(counts if whole else _Counts(_select(xp, matrix, seen)), Fixed(candidates[seen]))
 
     def _spread(self, xp: Namespace, union: Array) -> _Counts:
@@ -190,7 +190,7 @@ def _count_present(job: Job) -> None:
             dataclasses.replace(job, formula=Formula(_both_labels, delicate=False, pool=_Ends), refusal=None),
             Stage.ITEMS,
         )
-        values = [float(end) for end in (*ends.lows, *ends.highs)]
+        values = [float(xp.constant(end)) for end in (*ends.lows, *ends.highs)]
         if all(abs(value) < 2**30 for value in values):
             low, span = math.floor(min(values)), math.floor(max(values)) - math.floor(min(values)) + 1
     if span <= MOST_CLASSES and span * span <= max(size, 1 << 16):

@@ -1,17 +1,31 @@
 """Between labels and one-hot arrays."""
 
-import math
-
 from .._arrays import layout
-from .._arrays.intake import Inputs, deliver
+from .._arrays.intake import Inputs
 from .._arrays.options import integer
 from .._arrays.types import Array
-from .._engine.run import quietly
+from .._engine.block import Over
+from .._engine.job import Formula, Job, Operands
+from .._engine.run import metric
+from .labels import as_indices, either, flagged
 from .planning import working_dtype
-from .samples import NAN_SCORE, ranked
+from .samples import nan_flags, ranked
+
+_CONVERTS = "it reduces nothing. Call it on each batch"
 
 
-def categorical2onehot(labels: Array, nclass: int | None = None, offset: int = 0) -> Array:
+def _one_hot(over: Over, labels: Array, columns: Array, offset: int, classes: int) -> Array:
+    xp = over.xp
+    index, fractional = as_indices(xp, "labels", labels, None)
+    index = index - offset
+    message = f"labels must be from {offset} to {offset + classes - 1}. Check nclass and offset."
+    bad = either(fractional, flagged(xp, (index < 0) | (index >= classes), None, message))
+    one_hot = xp.cast(index == columns, over.dtype)
+    return one_hot if bad is None else xp.undefined(one_hot, bad)
+
+
+@metric
+def categorical2onehot(labels: Array, nclass: int | None = None, offset: int = 0) -> Job:
     """Labels as a floating one-hot array, along a new last axis. Label ℓ sets column ℓ − offset.
 
     By default the largest label sets the last column. Give `nclass` under jit and on Dask.
@@ -22,48 +36,46 @@ def categorical2onehot(labels: Array, nclass: int | None = None, offset: int = 0
          [0. 0. 1.]]
     """
     inputs, offset = Inputs({"labels": labels}), integer("offset", offset)
-    xp, given = inputs.xp, inputs.arrays["labels"]
-    kind = layout.kind_of_signal(xp, given)
+    xp, labels = inputs.xp, inputs.arrays["labels"]
+    kind = layout.kind_of_signal(xp, labels)
     if kind.complex:
         raise TypeError("labels must be real, but they are complex.")
-    if nclass is None and not xp.concrete(given):
+    if nclass is not None:
+        classes = integer("nclass", nclass, least=1)
+    elif xp.concrete(labels):
+        index, _ = xp.call(as_indices, xp, "labels", labels, None)
+        classes = max(xp.bounds(index)[1] - offset + 1, int(0 not in labels.shape))
+    else:
         raise ValueError("categorical2onehot needs nclass under jit and on Dask, as its shape must be known.")
-
-    def compute() -> Array:
-        index = xp.cast(given, xp.index_dtype(given))
-        fractional = xp.cast(index, given.dtype) != given
-        index = xp.checked(
-            index - offset, fractional, "labels must be whole numbers, but one is fractional or NaN."
-        )
-        classes = max(xp.bounds(index)[1] + 1, 0) if nclass is None else integer("nclass", nclass, least=1)
-        columns = xp.arange(classes, dtype=index.dtype, device=xp.device_of(index))
-        one_hot = xp.cast(index[..., None] == columns, working_dtype(inputs, given, [kind]))
-        message = f"labels must be from {offset} to {offset + classes - 1}. Check nclass and offset."
-        return xp.checked(one_hot, ((index < 0) | (index >= classes))[..., None], message)
-
-    return deliver(quietly(xp, compute), inputs.like)
+    columns = xp.arange(classes, dtype=xp.index_dtype(labels), device=xp.device_of(labels))
+    operands = Operands((), (labels[..., None], xp.reshape(columns, (*[1] * len(labels.shape), classes))))
+    formula = Formula(_one_hot, None, (offset, classes), delicate=False)
+    shape, dtype = (*labels.shape, classes), working_dtype(inputs, labels, [kind])
+    return Job(xp, inputs.like, formula, operands, shape, (), None, dtype, unstreamable=_CONVERTS)
 
 
-def onehot2categorical(x: Array, axis: int = -1, offset: int = 0) -> Array:
+def _largest_class(over: Over, x: Array, offset: int) -> Array:
+    xp, axis = over.xp, over.job.axes[0]
+    scores = ranked(xp, x, "mean")
+    bad = nan_flags(xp, "x", scores, axis, None)
+    index = xp.cast(xp.first_largest(scores, axis), over.dtype) + offset
+    return index if bad is None else xp.undefined(index, bad)
+
+
+@metric
+def onehot2categorical(x: Array, axis: int = -1, offset: int = 0) -> Job:
     """The index of the first largest entry along `axis`, plus `offset`. Complex entries rank by Re + Im.
 
     Examples:
         >>> print(cm.onehot2categorical([[1, 0, 0], [0.1, 0.2, 0.7]], offset=1))
         [1 3]
     """
-    inputs, offset = Inputs({"x": x}), integer("offset", offset)
-    xp, given = inputs.xp, inputs.arrays["x"]
-    axis = layout.one_axis("axis", axis, len(given.shape), "x")
-    if given.shape[axis] == 0:
-        raise ValueError(f"x has shape {tuple(given.shape)}, with no classes along axis {axis}.")
-
-    def compute() -> Array:
-        scores = ranked(xp, given, "mean")
-        index = (
-            xp.cast(xp.squeeze(xp.first_largest(scores, axis), axis=axis), xp.index_dtype(scores)) + offset
-        )
-        if xp.kind(scores).code != "f" or (xp.readable and not math.isnan(xp.least(scores))):
-            return index
-        return xp.checked(index, xp.any(xp.isnan(scores), axis=axis), NAN_SCORE.format("x"))
-
-    return deliver(quietly(xp, compute), inputs.like)
+    inputs = Inputs({"x": x})
+    xp, x = inputs.xp, inputs.arrays["x"]
+    shape = tuple(x.shape)
+    axis = layout.one_axis("axis", axis, len(shape), "x")
+    if shape[axis] == 0:
+        raise ValueError(f"x has shape {shape}, with no classes along axis {axis}.")
+    formula = Formula(_largest_class, None, (integer("offset", offset),), delicate=False)
+    operands, dtype = Operands((), (x,)), xp.index_dtype(x)
+    return Job(xp, inputs.like, formula, operands, shape, (axis,), None, dtype, unstreamable=_CONVERTS)

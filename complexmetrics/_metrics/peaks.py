@@ -41,7 +41,9 @@ def checked(xp: Namespace, peak: Any, dtype: DType) -> Any:
     if is_constant(peak):
         return peak
     peak = xp.cast(peak, dtype)
-    return xp.checked(peak, peak <= 0, "vpeak must be positive, but one of its values is not.")
+    return xp.checked(
+        peak, (peak <= 0) | xp.isinf(peak), "vpeak must be positive and finite, but one of its values is not."
+    )
 
 
 def of_dtype(inputs: Inputs) -> float | None:

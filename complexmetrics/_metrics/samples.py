@@ -16,7 +16,7 @@ from . import labels
 from .planning import working_dtype
 
 NEEDS_AXIS = " If it holds scores or is one-hot, give axis."
-NAN_SCORE = "{} has a score that is NaN, so no class is the largest. Leave that sample out."
+_NAN_SCORE = "{} has a score that is NaN, so no class is the largest. Leave that sample out."
 _ONE_HOT = (
     "target is one-hot along an axis, so give that axis as `axis`. "
     "If its entries really are labels, flatten pred and target."
@@ -68,11 +68,11 @@ def ranked(xp: Namespace, scores: Array, score: str) -> Array:
     return scores.real + scores.imag if score == "mean" else scores.real
 
 
-def _nan_flags(xp: Namespace, name: str, scores: Array, axis: int, keep: Array | None) -> Array | None:
+def nan_flags(xp: Namespace, name: str, scores: Array, axis: int, keep: Array | None) -> Array | None:
     if xp.kind(scores).code != "f" or (xp.readable and not math.isnan(xp.least(scores))):
         return None
     return labels.flagged(
-        xp, xp.any(xp.isnan(scores), axis=axis, keepdims=True), keep, NAN_SCORE.format(name)
+        xp, xp.any(xp.isnan(scores), axis=axis, keepdims=True), keep, _NAN_SCORE.format(name)
     )
 
 
@@ -102,7 +102,7 @@ def _read(over: Over, pred: Array, target: Array, weights: Array | None, reading
         pred, flags = _indices(xp, "pred", pred, target, keep, reading)
     else:
         scores, axis = ranked(xp, pred, reading.score), over.job.axes[0]
-        flags = _nan_flags(xp, "pred", scores, axis, keep)
+        flags = nan_flags(xp, "pred", scores, axis, keep)
         pred = xp.cast(xp.first_largest(scores, axis), target.dtype)
     bad = labels.either(bad, flags)
 

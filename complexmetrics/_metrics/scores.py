@@ -7,8 +7,7 @@ from typing import NamedTuple
 from .._arrays.intake import Inputs, deliver
 from .._arrays.namespace import Namespace
 from .._arrays.options import word
-from .._arrays.types import Array
-from .._engine.run import quietly
+from .._arrays.types import Array, DType
 from .planning import working_dtype
 
 
@@ -33,17 +32,18 @@ def _score(formula: Callable[[Namespace, _Outcomes], Array], matrix: Array) -> A
             f"C must be a square matrix of counts, but has shape {tuple(matrix.shape)} and dtype "
             f"{matrix.dtype}. Make it with confusion(pred, target)."
         )
+    dtype = working_dtype(inputs, matrix, [xp.kind(matrix)])
+    return deliver(xp.at_once(functools.partial(_from_counts, formula, dtype), matrix), inputs.like)
 
-    def compute() -> Array:
-        counts = xp.nonnegative(
-            xp.cast(matrix, xp.wide(matrix)), "C must hold counts, but has a negative one or NaN."
-        )
-        errors = _off_diagonal(xp, counts)
-        outcomes = _Outcomes(xp.sum(counts - errors, axis=0), xp.sum(errors, axis=1), xp.sum(errors, axis=0))
-        value = xp.undefined(formula(xp, outcomes), xp.isnan(xp.sum(outcomes.hits)))
-        return xp.cast(value, working_dtype(inputs, matrix, [xp.kind(matrix)]))
 
-    return deliver(quietly(xp, compute), inputs.like)
+def _from_counts(
+    formula: Callable[[Namespace, _Outcomes], Array], dtype: DType, xp: Namespace, matrix: Array
+) -> Array:
+    message = "C must hold counts, but has a negative one or NaN."
+    counts = xp.nonnegative(xp.cast(matrix, xp.wide(matrix)), message)
+    errors = _off_diagonal(xp, counts)
+    outcomes = _Outcomes(xp.sum(counts - errors, axis=0), xp.sum(errors, axis=1), xp.sum(errors, axis=0))
+    return xp.cast(xp.undefined(formula(xp, outcomes), xp.isnan(xp.sum(outcomes.hits))), dtype)
 
 
 def _hit_rate(
