@@ -1,18 +1,31 @@
 """CuPy's spelling of the primitives. None of them waits for the GPU."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import array_api_compat.cupy
 import cupy
 
 from ._numpy import NUMPY
 from .namespace import Kind, Namespace
-from .types import Array, DType, Parts
+from .types import Array, Axes, DType, Parts
 
 
 class CuPy(Namespace):
+    """For the arrays of one GPU."""
+
     readable = False
     runner = "fused"
+
+    def __init__(self, device_id: int) -> None:
+        super().__init__(array_api_compat.cupy)
+        self.device_id = device_id
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        # CuPy computes and allocates on the current device, wherever the operands are.
+        with cupy.cuda.Device(self.device_id):
+            return function(*args)
 
     def to_host(self, x: Array) -> Array:
         return cupy.asnumpy(x)
@@ -33,18 +46,30 @@ class CuPy(Namespace):
         joined.real, joined.imag = z.real, z.imag
         return joined
 
+    def sign(self, x: Array) -> Array:
+        # array-api-compat's assigns through a boolean mask, whose count CuPy reads back to the host.
+        return cupy.sign(x)
+
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
         return cupy.clip(x, low, high)
 
+    def total(self, z: Array, axes: Axes) -> Array:
+        if isinstance(z, Parts) or not axes or z.dtype not in (cupy.float32, cupy.complex64):
+            return super().total(z, axes)
+        # As few as 16 threads share a sum, each adding its terms one by one.
+        wide = cupy.result_type(z.dtype, cupy.float64)
+        return z.sum(axes, wide, keepdims=len(axes) < z.ndim).astype(z.dtype)
+
     def count(self, index: Array, weights: Array | None, length: int) -> Array:
-        # bincount reads the range of the indices back to the host.
-        counts = cupy.zeros(length, cupy.int64 if weights is None else weights.dtype)
-        cupy.add.at(counts, index, 1 if weights is None else weights)
+        # bincount reads the range of the indices back to the host, and add.at would upload a plain 1.
+        weights = cupy.ones((), cupy.int64) if weights is None else weights
+        counts = cupy.zeros(length, weights.dtype)
+        cupy.add.at(counts, index, weights)
         return counts
 
 
-CUPY = CuPy(array_api_compat.cupy)
+_on_device = functools.cache(CuPy)
 
 
 def namespace(arrays: Sequence[Array]) -> Namespace:
-    return CUPY
+    return _on_device(arrays[0].device.id)
