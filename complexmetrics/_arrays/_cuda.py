@@ -52,10 +52,8 @@ class Device:
         return Memory(self.address(x), x.shape, x.strides, _name(x.dtype))
 
     def current(self) -> contextlib.AbstractContextManager[Any]:
-        """The context in which to allocate and launch: this device, and the caller's stream on it."""
-        import cupy
-
-        return cupy.cuda.Device(self.device.id)
+        """The context in which CuPy launches on this device, on the caller's stream."""
+        return contextlib.nullcontext()  # every job runs inside `xp.call`, which enters the device
 
     def empty(self, shape: Shape) -> Array:
         """Doubles. Once they are freed, the library's pool gives them only to later work on this stream."""

@@ -9,7 +9,7 @@ import cupy
 
 from ._numpy import NUMPY
 from .namespace import Kind, Namespace
-from .types import Array, Axes, DType, Parts
+from .types import Array, DType, Parts
 
 
 class CuPy(Namespace):
@@ -25,7 +25,7 @@ class CuPy(Namespace):
     def call(self, function: Callable[..., Any], *args: Any) -> Any:
         # CuPy computes and allocates on the current device, wherever the operands are.
         with cupy.cuda.Device(self.device_id):
-            return function(*args)
+            return super().call(function, *args)
 
     def to_host(self, x: Array) -> Array:
         return cupy.asnumpy(x)
@@ -52,13 +52,6 @@ class CuPy(Namespace):
 
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
         return cupy.clip(x, low, high)
-
-    def total(self, z: Array, axes: Axes) -> Array:
-        if isinstance(z, Parts) or not axes or z.dtype not in (cupy.float32, cupy.complex64):
-            return super().total(z, axes)
-        # As few as 16 threads share a sum, each adding its terms one by one.
-        wide = cupy.result_type(z.dtype, cupy.float64)
-        return z.sum(axes, wide, keepdims=len(axes) < z.ndim).astype(z.dtype)
 
     def count(self, index: Array, weights: Array | None, length: int) -> Array:
         # bincount reads the range of the indices back to the host, and add.at would upload a plain 1.
