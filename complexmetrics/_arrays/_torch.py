@@ -18,6 +18,15 @@ _NOT_IN_NUMPY = (torch.bfloat16, torch.complex32)
 _WORTH_A_FUNCTION = 1 << 12
 
 
+def _recording() -> bool:
+    return bool(
+        torch.compiler.is_compiling()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._get_tracing_state()
+    )
+
+
 class Torch(Namespace):
     """Safe under every transformation, and on every device."""
 
@@ -30,6 +39,9 @@ class Torch(Namespace):
 
     def to_host(self, x: Array) -> Array:
         return (self.at_precision(x, torch.float32) if x.dtype in _NOT_IN_NUMPY else x).numpy(force=True)
+
+    def concrete(self, x: Array) -> bool:
+        return not (x.is_meta or _recording())
 
     def constant(self, x: Array) -> Array:
         return x.detach()
@@ -178,14 +190,7 @@ def namespace(arrays: Sequence[Array]) -> Namespace:
     if torch.compiler.is_dynamo_compiling():
         return _COMPILED
     # `.numpy()` succeeds in most of these cases, and would lose the work that is being recorded.
-    if (
-        torch.compiler.is_compiling()
-        or torch.overrides.has_torch_function(arrays)
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._get_tracing_state()
-        or forward_ad._current_level >= 0
-    ):
+    if _recording() or torch.overrides.has_torch_function(arrays) or forward_ad._current_level >= 0:
         return _TRANSFORMED
     chosen = _CPU
     for x in arrays:
