@@ -41,6 +41,12 @@ def inches(artist: Any) -> tuple[float, float]:
     return box.width / dpi, box.height / dpi
 
 
+def shortened(names: list[str], longest: int) -> list[str]:
+    """Names of more than `longest` characters lose their middle."""
+    half = longest // 2
+    return [name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}" for name in names]
+
+
 def class_names(labels: Iterable[Any] | None, count: int, more: bool = False) -> list[str]:
     """A name for each of `count` classes, cut short if very long. With `more`, extra ones may follow."""
     if labels is None:
@@ -52,8 +58,7 @@ def class_names(labels: Iterable[Any] | None, count: int, more: bool = False) ->
     names = [str(label) for label in labels]
     if len(names) < count or (len(names) > count and not more):
         raise ValueError(f"labels has {len(names)} names, but there are {count} classes. Give one for each.")
-    half = _LONGEST_NAME // 2
-    return [name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}" for name in names]
+    return shortened(names, _LONGEST_NAME)
 
 
 def decibels(amplitude: Array, floor: float) -> Array:

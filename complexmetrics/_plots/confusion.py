@@ -10,7 +10,7 @@ from .._arrays.intake import to_numpy
 from .._arrays.options import number
 from .._arrays.types import Array
 from .._metrics.scores import precision, recall
-from .canvas import PLAIN, class_names, figure_of, inches, new_figure
+from .canvas import PLAIN, class_names, figure_of, inches, new_figure, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,6 +22,7 @@ _MOST_WITH_TEXT = 24
 _MOST_PIXELS = 250  # more classes than this share a cell of the picture
 _SMALLEST_FONT = 5.0
 _DIGIT = 0.7  # the width of a bold digit, in font sizes
+_LETTER = 0.07  # the width of a letter of a name, in inches
 
 _GREENS, _CORALS = ("#dff2df", "#4fb264"), ("#fff1ec", "coral")
 _EDGE, _CORNER, _BAR, _RIGHT, _WRONG = "#f0f0f0", "#d9e0ea", "#7d8da3", "#14612a", "#a32a15"
@@ -183,7 +184,7 @@ def _fit(ax: "Axes", side: float, key: float) -> None:
 def _room(ax: "Axes", names: list[str]) -> float:
     """The inches that the matrix will have on given axes, once a layout engine has made room for names."""
     width, height = inches(ax)
-    taken = 0.07 * max(map(len, names)) if figure_of(ax).get_layout_engine() else 0.0
+    taken = _LETTER * max(map(len, names)) if figure_of(ax).get_layout_engine() else 0.0
     return max(min(width - taken, height - 0.7 * taken), 0.1)
 
 
@@ -211,7 +212,7 @@ def plot_confusion(
         C: The matrix, as `confusion` gives it.
         cmap: A colour map for the counts. By default the diagonal is green and the rest coral.
         xlabel: Like `ylabel`, `title` and `labels`, drawn as plain text.
-        labels: A name for each class. Names of over 60 characters lose their middle.
+        labels: A name for each class. Names of over 60 characters, or too long for `ax`, lose their middle.
         linespacing: How far each of a cell's two lines is from its centre, in cells.
         numftd: Text properties for the counts, such as `{"fontsize": 12}`.
         pctftd: Text properties for the percentages.
@@ -238,6 +239,7 @@ def plot_confusion(
         side = side if n <= _MOST_WITH_TEXT else 7.5
         ax = new_figure(side, side).add_subplot()
     else:
+        names = shortened(names, max(16, int(0.4 * min(inches(ax)) / _LETTER)))
         side = _room(ax, names)
     cell = 72 * side / (n + 1)
     size = min(12.0, 0.25 * cell, cell / digits)

@@ -198,6 +198,13 @@ def test_small_given_axes_drop_the_cell_text():
     assert len(ax.texts) <= 2
 
 
+def test_long_names_leave_room_on_given_axes():
+    ax = plt.subplots(layout="constrained")[1]
+    assert_nothing_is_clipped(cm.plot_confusion(matrix(6), labels=NAMES, ax=ax))
+    assert len(cells(ax)) == 49
+    assert len(ax.get_yticklabels()) == 7
+
+
 def test_the_diagonal_is_green_and_the_rest_coral():
     figure = cm.plot_confusion(matrix(3))
     picture = pixels(figure)
