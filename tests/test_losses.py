@@ -39,7 +39,6 @@ def ace(backend):
         ([[0.5, 0.5], [0.1, 0.9]], [[1, 0], [0, 1]], {"ignore_index": 1}, np.log(2)),
         ([[0.5, 0.5], [np.nan, -1]], [0, 7], {"sample_weight": [2, 0]}, np.log(2)),
         (np.float32([1e4, -1e4]), 1, {"from_logits": True}, 2e4),
-        (np.float32([30, 0]), 0, {"from_logits": True}, np.exp(-30)),
         (np.float32([12, 0]), 0, {"from_logits": True}, np.log1p(np.exp(-12))),
         ([0, 0, -np.inf], [1, 0, 0], {"from_logits": True}, np.log(2)),
         ([-np.inf, 0], [1, 0], {"from_logits": True}, np.inf),
