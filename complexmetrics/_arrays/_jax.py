@@ -87,12 +87,18 @@ class Jax(Namespace):
         return self.adopt(np.concatenate([np.asarray(x) for x in arrays]), arrays[0])
 
     def count(self, index: Array, weights: Array | None, length: int) -> Array:
-        # On a mesh with explicit axes, bincount cannot tell that every device is to get the counts.
+        # A scatter adds one weight after another, so single precision is dealt out to many rows.
+        size = index.shape[0]
+        rows = -(-size // 128) if weights is not None and weights.dtype == jnp.float32 else 1
+        if rows > 1 and rows * length > max(4 * size, 1 << 22):
+            return super().count(index, weights, length)
+        # On a mesh with explicit axes, JAX must be told that every device is to get the counts.
         sharding = jax.typeof(index).sharding
         everywhere = sharding.update(spec=jax.sharding.PartitionSpec()) if any(sharding.spec) else None
         weights = jnp.ones_like(index) if weights is None else weights
-        counts = jnp.zeros(length, weights.dtype, out_sharding=everywhere)
-        return counts.at[index].add(weights, out_sharding=everywhere)
+        counts = jnp.zeros(rows * length, weights.dtype, out_sharding=everywhere)
+        index = index + jnp.arange(size) // 128 * length if rows > 1 else index
+        return counts.at[index].add(weights, out_sharding=everywhere).reshape(rows, length).sum(0)
 
     def running_max(self, x: Array) -> Array:
         return jax.lax.cummax(x)

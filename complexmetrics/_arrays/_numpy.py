@@ -115,6 +115,9 @@ class NumPy(Namespace):
     def unshared(self, x: Array, source: Array) -> Array:
         return (x.copy() if np.may_share_memory(x, source) else x)[()]
 
+    def drop_axes(self, x: Array, axes: Axes) -> Array:
+        return (x.squeeze(axes) if x.ndim else x)[()]
+
     def guard(self, x: Array) -> Array:
         return x + (x == 0) if type(x) is np.ndarray else x or type(x)(1)
 

@@ -65,6 +65,9 @@ class Torch(Namespace):
     def cast(self, x: Array, dtype: DType) -> Array:
         return x if x.dtype == dtype else x.to(dtype)
 
+    def split(self, x: Array, axis: int) -> Array:
+        return Parts(*x.unbind(axis))
+
     def parts(self, z: Array) -> Parts:
         if isinstance(z, Parts) or not z.is_complex():
             return super().parts(z)
@@ -76,6 +79,9 @@ class Torch(Namespace):
 
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
         return torch.clamp(x, low, high)
+
+    def sign(self, x: Array) -> Array:
+        return torch.where(x.isnan(), x, x.sign())
 
     def guard(self, x: Array) -> Array:
         return (x or 1.0) if type(x) is float else x + (x == 0)

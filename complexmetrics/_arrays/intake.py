@@ -1,6 +1,7 @@
 """Taking a call's arguments in: finding their library, and bringing them all to it."""
 
 import functools
+import numbers
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -59,16 +60,33 @@ def namespace_of(x: Array) -> Namespace:
     return _namespace(_library(x), (x,))
 
 
+def _from_objects(name: str, objects: Array) -> Array:
+    """Python objects, as pandas holds text and nullable numbers, in a dtype of their own if they have one."""
+    classes = set(map(type, objects.flat))
+    text = {cls for cls in classes if issubclass(cls, (str, bytes))}
+    if text and text != classes:
+        other = next(x for x in objects.flat if type(x) not in text)
+        raise TypeError(
+            f"{name} mixes text with {other!r}. Fill or drop the missing entries, or convert them."
+        )
+    if not text and not all(issubclass(cls, (numbers.Number, np.bool)) for cls in classes):
+        return objects
+    array = np.array(objects.tolist())
+    return array.astype(float) if array.dtype.kind == "O" else array
+
+
 def _as_numpy(name: str, value: Any) -> Array:
     """`value` as a NumPy array of numbers or text, masked if it has a mask."""
     masked = sys.modules.get("numpy.ma")
     has_masks = masked and type(value) in (list, tuple) and any(map(masked.isMaskedArray, value))
     try:
         array = np.ma.stack(value) if has_masks else np.asanyarray(value)
-        if array.dtype.kind == "O" and not _is_masked(array):  # as pandas holds text and nullable numbers
-            array = np.array(array.tolist())
     except ValueError as error:
         raise ValueError(f"{name} is not one rectangular array: {error}") from None
+    if not _is_masked(array) and (
+        array.dtype.kind == "O" or (array.dtype.kind == "U" and array is not value)
+    ):
+        array = _from_objects(name, np.asarray(value, object))
     if kind_of(array.dtype) is None:
         given = f"dtype {array.dtype}" if hasattr(value, "dtype") else f"a {type(value).__name__}"
         raise TypeError(

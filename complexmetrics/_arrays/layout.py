@@ -1,5 +1,6 @@
 """The two layouts of complex data, and the axes and shapes that go with them."""
 
+import numbers
 import operator
 from typing import Any
 
@@ -10,14 +11,12 @@ from .types import Array, Axes, Axis, Parts, Shape, each_part
 
 def one_axis(name: str, axis: Any, ndim: int, of: str = "the array") -> int:
     """`axis` as a non-negative index."""
-    if type(axis) is not int:
-        if isinstance(axis, bool) or not hasattr(axis, "__index__"):
-            raise ValueError(f"{name} must be an integer, but got {axis!r}.")
-        axis = operator.index(axis)
+    if type(axis) is not int and (isinstance(axis, bool) or not isinstance(axis, numbers.Integral)):
+        raise ValueError(f"{name} must be an integer, but got {axis!r}.")
     if not -ndim <= axis < ndim:
         allowed = f"use {-ndim} to {ndim - 1}" if ndim else "it has no axis to name"
         raise ValueError(f"{name}={axis} is out of range for {of}, which has {ndim} dimensions: {allowed}.")
-    return axis % ndim
+    return operator.index(axis) % ndim  # which also fixes an axis that torch.compile has left symbolic
 
 
 def item_axes(axis: Axis, ndim: int, of: str = "the array") -> Axes:
@@ -25,8 +24,9 @@ def item_axes(axis: Axis, ndim: int, of: str = "the array") -> Axes:
     if axis is None:
         return tuple(range(ndim))
     given = axis if isinstance(axis, (tuple, list, range)) else (axis,)
-    axes = sorted([one_axis("axis", one, ndim, of) for one in given])
-    if len(set(axes)) < len(axes):
+    named = [one_axis("axis", one, ndim, of) for one in given]
+    axes = [one for one in range(ndim) if one in named]
+    if len(axes) < len(named):
         raise ValueError(f"axis={axis} names an axis twice. Give each axis once.")
     return tuple(axes)
 

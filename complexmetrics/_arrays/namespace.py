@@ -201,7 +201,9 @@ class Namespace:
         if not isinstance(z, Parts) and self.kind(z).code == "i":
             return self.where(mask, -1, z)
         ones = self.ones_like(self.parts(z).real if self.is_complex(z) else z)
-        return times(z, self.where(mask, math.nan, ones))
+        factor = self.where(mask, math.nan, ones)
+        # XLA turns a product with a boolean into a choice, which could drop the NaN; a sum cannot.
+        return each_part(lambda x: x * factor + (factor - 1), z)
 
     def conjugate(self, z: Array) -> Array:
         if isinstance(z, Parts):

@@ -38,13 +38,3 @@ def aligned(formula: Formula, align: str | None) -> Formula:
 def fitted(over: Over, pred: Array) -> Array:
     """The prediction, aligned if that was asked for."""
     return pred if over.prior is None else times(pred, over.like(over.prior, pred))
-
-
-def error(over: Over, pred: Array, target: Array) -> Array:
-    """p − y, after alignment."""
-    if over.prior is None:
-        return pred - target
-    difference = fitted(over, pred) - target
-    if over.margins is not None:
-        over.expect_digits(over.energy(difference), over.energy(target), 2)
-    return difference

@@ -9,7 +9,7 @@ from .._engine.block import Over
 from .._engine.job import Formula, Job
 from .._engine.run import metric
 from .._engine.statistics import Power, Sum
-from .alignment import aligned, error, fitted
+from .alignment import aligned, fitted
 from .planning import plan_two
 
 
@@ -19,15 +19,21 @@ class AmplitudePhase(NamedTuple):
 
 
 def squared_error(over: Over, pred: Array, target: Array) -> tuple[Power]:
-    return (Power.of(over, error(over, pred, target)),)
+    error = Power.of(over, fitted(over, pred) - target)
+    if over.prior is not None and over.margins is not None:  # the aligned prediction was rounded
+        over.expect_digits(error.sum, over.energy(target), 2)
+    return (error,)
 
 
 def squared_error_and_target(over: Over, pred: Array, target: Array) -> tuple[Power, Power]:
-    return Power.of(over, error(over, pred, target)), Power.of(over, target)
+    return *squared_error(over, pred, target), Power.of(over, target)
 
 
 def _absolute_error(over: Over, pred: Array, target: Array) -> tuple[Sum]:
-    return (Sum.of(over, over.xp.magnitude(error(over, pred, target))),)
+    error = Sum.of(over, over.xp.magnitude(fitted(over, pred) - target))
+    if over.prior is not None and over.margins is not None:
+        over.expect_digits(error.value, over.sum(over.xp.magnitude(target)), 1)
+    return (error,)
 
 
 def _absolute_error_and_target(over: Over, pred: Array, target: Array) -> tuple[Sum, Sum]:

@@ -29,8 +29,11 @@ def as_indices(
     xp: Namespace, name: str, labels: Array, keep: Array | None, remedy: str = ""
 ) -> tuple[Array, Array | None]:
     """Labels as the library's indices, and the flags of those that are no whole numbers."""
-    code = xp.kind(labels).code
+    code, bits, _ = xp.kind(labels)
     indices = labels if code == "s" else xp.cast(labels, xp.index_dtype(labels))
+    if code == "u" and bits == xp.kind(indices).bits:
+        message = f"{name} has a label of 2^{bits - 1} or more, which no index can hold. Renumber the labels."
+        return indices, flagged(xp, indices < 0, keep, message)
     if code != "f":
         return indices, None
     message = f"{name} must hold whole-numbered labels, but has a fractional value or NaN.{remedy}"
@@ -49,9 +52,10 @@ def in_range(
     bad = both(~inside, keep)
     if xp.readable and xp.any(bad):
         label = next(end for end in xp.bounds(xp.keep(indices, bad)) if end or not classes)
+        remedy = ", or leave that one out with ignore_index" if name == "target" else ", or raise nclass"
         raise ValueError(
             f"{name} has the label {label + offset}, but the {classes} classes are {offset} to "
-            f"{offset + classes - 1}. Renumber the labels, or leave that one out with ignore_index."
+            f"{offset + classes - 1}. Renumber the labels{remedy}."
         )
     return xp.keep(indices, inside), None if xp.readable else bad
 

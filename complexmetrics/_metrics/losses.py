@@ -91,10 +91,10 @@ class _Distribution:
         target = xp.parts(target).real if xp.is_complex(target) else target
         message = "target must be one-hot or soft, but has a negative value."
         self.shares = over.nonnegative(over.masked(target, keep), keep, message)
-        self.labelled = over.sum(target) != 0 if ignore_unlabeled else None
+        self.labelled = over.energy(target) != 0 if ignore_unlabeled else None
         if ignore is not None:
             other = xp.first_largest(target, over.job.axes[0]) != ignore
-            self.labelled = labels.both(self.labelled, other | ~(over.sum(target) > 0))
+            self.labelled = labels.both(self.labelled, other | ~(over.energy(target) > 0))
 
     def select(self, z: Array) -> Array:
         return z
@@ -166,17 +166,18 @@ def _cross_entropy(
         else:
             every = tuple(range(len(size.shape)))
             over.expect_digits(xp.total(size, every), xp.size_along(size, every), 1)
+    bad = truth.bad
     if class_weights is not None:
-        loss = loss * truth.weigh(
-            truth.select(xp.cast(over.factor("class_weights", class_weights), over.dtype))
-        )
+        factors = xp.cast(over.factor("class_weights", class_weights), over.dtype)
+        loss = loss * truth.weigh(truth.select(factors))
+        bad = bad if xp.readable else labels.either(bad, xp.any(xp.isnan(factors)))
     if weights is not None:
         loss = loss * weights
     if truth.labelled is not None:
         counts = xp.cast(truth.labelled, over.dtype)
         loss = loss * counts
-    if truth.bad is not None:
-        loss = xp.undefined(loss, truth.bad)
+    if bad is not None:
+        loss = xp.undefined(loss, bad)
     return loss if truth.labelled is None else Counted(loss, counts)
 
 

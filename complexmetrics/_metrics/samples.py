@@ -153,6 +153,8 @@ def _plain_labels(inputs: Inputs) -> tuple[Array, Array]:
         raise TypeError("One of pred and target holds text and the other numbers, so no label could match.")
     if kinds[0].code == "s":  # HDF5 files hold text as bytes
         pred, target = (np.strings.decode(x, "utf-8") if x.dtype.kind == "S" else x for x in (pred, target))
+        if pred.dtype.kind != target.dtype.kind:
+            pred, target = pred.astype("T"), target.astype("T")
     return pred, target
 
 

@@ -1,13 +1,15 @@
 """Metrics in a window that slides over the last two axes: SSIM and the coherence map."""
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 from .._arrays.intake import Inputs
 from .._arrays.namespace import Namespace
 from .._arrays.options import integer, word
 from .._arrays.types import Array, times
-from .._engine.block import Over, precision_of
+from .._engine.block import CAREFUL, Over, precision_of
 from .._engine.job import Formula, Job
 from .._engine.run import metric
 from .._engine.statistics import Sum
@@ -41,6 +43,20 @@ _GAUSSIAN = tuple(tap / sum(_BELL) for tap in _BELL)
 _K1, _K2 = 0.01, 0.03
 
 
+def _variance_about_middles(over: Over, z: Array, taps: tuple[float, ...] | None) -> Array:
+    """Each window's variance, from deviations from its own middle, which lose nothing beside a high step."""
+    variance = None
+    for axis, width in over.job.window:
+        shares = taps or (1 / width,) * width
+        shifts = [z[(*[slice(None)] * axis, slice(k, k + 1 - width or None), ...)] for k in range(width)]
+        deviations = [shift - shifts[width // 2] for shift in shifts]
+        mean = sum(x * share for x, share in zip(deviations, shares, strict=True))
+        between = sum(x * x * share for x, share in zip(deviations, shares, strict=True)) - mean * mean
+        variance = between if variance is None else between + over.xp.window_sum(variance, axis, shares)
+        z = shifts[width // 2] + mean
+    return variance
+
+
 def _similarity(over: Over, x: Array, y: Array, unit: Any, gaussian: bool) -> Array:
     """The sum of SSIM over the windows of two real images.
 
@@ -52,15 +68,19 @@ def _similarity(over: Over, x: Array, y: Array, unit: Any, gaussian: bool) -> Ar
     x_centre, y_centre = (
         over.like(xp.total(xp.constant(z), axes) / xp.size_along(z, axes), z) for z in (x, y)
     )
-    x, y = (x - x_centre) * unit, (y - y_centre) * unit
+    a, b = (x - x_centre) * unit, (y - y_centre) * unit
 
-    def moments(z: Array, centre: Array) -> tuple[Array, Array, Array]:
+    def moments(combine: Callable[[Array, Array], Array]) -> tuple[Array, Array, Array | None]:
+        z = combine(a, b)
+        if over.care == CAREFUL and over.dtype == xp.float32:  # there is no double precision to turn to
+            average = _window_sums(over, combine(x, y), taps) * (unit / weight)
+            return average * average, _variance_about_middles(over, z, taps) * weight, None
         total, squares = _window_sums(over, z, taps), _window_sums(over, z * z, taps)
         average = total if gaussian else total * (1 / weight)
-        return xp.abs2(average + centre * unit), squares - total * average, squares
+        return xp.abs2(average + combine(x_centre, y_centre) * unit), squares - total * average, squares
 
-    s_level, s_spread, s_squares = moments(x + y, x_centre + y_centre)
-    d_level, d_spread, d_squares = moments(x - y, x_centre - y_centre)
+    s_level, s_spread, s_squares = moments(operator.add)
+    d_level, d_spread, d_squares = moments(operator.sub)
     s_level, s_spread = s_level + 2 * _K1**2, s_spread + 2 * _K2**2 * degrees
     reciprocal = 1 / (s_spread + d_spread)
     if over.margins is not None and over.dtype == xp.float32:
@@ -117,7 +137,7 @@ def ssim(
     Examples:
         >>> ramp = np.arange(64.0).reshape(8, 8)
         >>> print(cm.ssim(ramp * 1j, ramp + 8, vpeak="max").round(4))
-        0.9741
+        0.974
     """
     gaussian = word("window", window, ("uniform", "gaussian")) == "gaussian"
     on_parts, vpeak = word("on", on, ("magnitude", "parts")) == "parts", peaks.parsed(vpeak)
