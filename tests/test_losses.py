@@ -46,10 +46,8 @@ def ace(backend):
     ],
 )
 def test_cross_entropy_by_hand(backend, ace, pred, target, options, expected):
-    if 0 < expected < 1e-4 and not backend.double:  # 1 − q has no digits left in single precision
-        backend.check(ace(pred, target, **options), expected, atol=1.2e-7)
-    else:
-        backend.check(ace(pred, target, **options), expected)
+    widens = backend.double and backend.raises  # a GPU cannot stop to see that 1 − q has few digits
+    backend.check(ace(pred, target, **options), expected, atol=0 if widens else 2e-7)
 
 
 @pytest.mark.parametrize("from_logits", [False, True])

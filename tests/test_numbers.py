@@ -51,7 +51,18 @@ def test_nearly_constant_modulus(backend, row, ripple):
 @each(row for row in [*SIGNALS, *LOSSES[-2:]] if len(row.sample()) == 2 and row not in ALIGNED)
 def test_match_of_100_db(backend, row):
     target = noise()
-    agrees(backend, row, (target + 1e-5 * noise(seed=1), target))
+    arrays = target + 1e-5 * noise(seed=1), target
+    if row in LOSSES and not backend.raises:  # on a GPU, losses stay in single precision
+        backend.check(row(*map(backend.array, arrays)), row.expected(*arrays), rtol=1e-3)
+    else:
+        agrees(backend, row, arrays)
+
+
+@each(row for row in ALIGNED if row.function in (cm.mae, cm.sae, cm.nmae, cm.nsae))
+def test_alignment_with_one_wrong_element(backend, row):
+    pred, target = noise((12, 13), np.float32), noise((12, 13), np.float32)
+    pred[0, 7] = 0.5
+    agrees(backend, row, (pred, target))
 
 
 @each(ALIGNED)

@@ -30,6 +30,7 @@ def test_bad_shared_options(backend, row):
         ({"axis": (2, -1)}, r"axis=\(2, -1\).*twice"),
         ({"axis": 1.0}, "axis.*integer.*1.0"),
         ({"axis": "rows"}, "axis.*integer.*rows"),
+        ({"axis": np.array([0.5, 1])}, "axis.*integer"),
         ({"caxis": 0}, r"caxis=0.*length 2.*\(3, 12, 13\)"),
         ({"caxis": 5}, "caxis=5.*-3 to 2"),
         ({"reduction": "median"}, "reduction.*'mean', 'sum', None.*'median'"),

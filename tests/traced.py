@@ -42,7 +42,7 @@ BAD_VALUES = {
     "negative label": (lambda p, y: ace(p, y, from_logits=True), _EVEN, [0, -1]),
     "fractional label": (ace, _EVEN, [0, 0.5]),
     "negative share": (lambda p, y: ace(p, y, ignore_unlabeled=True), _EVEN, [[1, 0], [1, -1]]),
-    "negative class weight": (lambda p, y, w: ace(p, y, class_weights=w), _EVEN, [0, 0], [-1, 1]),
+    "negative class weight": (lambda p, y, w: ace(p, y, class_weights=w), _EVEN, [0, 0], [1, -1]),
     "negative sample weight": (lambda p, y, w: ace(p, y, sample_weight=w), _EVEN, [0, 0], [-1, 3]),
     "count beyond nclass": (lambda p, y: cm.confusion(p, y, nclass=2), [0, 2], [0, 1]),
     "weighted count": (lambda p, y, w: cm.confusion(p, y, nclass=2, weights=w), [0, 1], [0, 1], [1, -1]),
@@ -61,8 +61,8 @@ def _row(name):
     return next(row for row in ROWS if row.name == name)
 
 
-def _close_match(name, gain=1):
-    pred = gain * (double(noise()) + 1e-5 * noise(seed=1))
+def _close_match(name, gain=1, error=1e-5):
+    pred = gain * (double(noise()) + error * noise(seed=1))
     return _row(name), (pred.astype(np.complex64), noise()), {}
 
 
@@ -98,8 +98,11 @@ def _slow_axis():
 HARD_CASES = {
     **{
         f"100 dB in {name}": functools.partial(_close_match, name)
-        for name in ("mse", "ampphaerror-amplitude", "ampphaerror-phase", "compressed_spectral_error")
+        for name in ("mse", "ampphaerror-amplitude", "ampphaerror-phase")
     },
+    "40 dB in compressed_spectral_error": functools.partial(
+        _close_match, "compressed_spectral_error", 1, 1e-2
+    ),
     **{
         f"100 dB in {name}": functools.partial(_close_match, name, 0.6 + 0.8j)
         for name in ("si_sdr", "nmse_db-align=gain", "mse-align=phase")

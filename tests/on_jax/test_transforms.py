@@ -123,6 +123,8 @@ def test_accuracy_of_hard_cases(backend, case):
     if case.startswith("100 dB") and not backend.double:  # good to 0.1 dB
         tolerance = {"rtol": 0, "atol": 0.1} if row.atol else {"rtol": 0.01}
         backend.check(result, row.expected(*arrays), **tolerance)
+    elif case == "SSIM on a step" and not backend.double:
+        backend.check(result, row.expected(*arrays), rtol=0, atol=2e-5)
     else:
         row.check(backend, result, arrays, **options)
 

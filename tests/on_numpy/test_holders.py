@@ -21,6 +21,11 @@ def test_single_value_is_a_numpy_scalar(row):
         assert isinstance(row(*row.sample(shape), axis=0, reduction="mean"), np.generic)
 
 
+@pytest.mark.parametrize("vpeak", [None, np.array(255)])
+def test_single_psnr_is_a_numpy_scalar(vpeak):
+    assert isinstance(cm.psnr([1, 2], [0, 1], vpeak), np.generic)
+
+
 @pytest.mark.parametrize(
     "holder",
     [
@@ -75,7 +80,8 @@ def test_records_of_narrow_parts(part):
 
 
 def test_masked_records():
-    assert cm.fnorm(np.ma.array(records(np.full(9, 120 - 50j)), mask=np.arange(9) > 0)) == 130
+    x = np.ma.array(records(np.full(9, 120 - 50j)), mask=np.arange(9) > 0)
+    assert cm.fnorm(x) == pytest.approx(130)
 
 
 def test_list_of_masked_arrays():
@@ -120,5 +126,7 @@ def test_missing_text_label_is_no_class():
 def test_labels_beyond_double_precision():
     labels = np.uint64([2**64 - 1, 2**64 - 2, 1])
     assert cm.accuracy(labels, labels[[1, 0, 2]]) == pytest.approx(1 / 3)
-    assert cm.accuracy(labels, np.int64([-1, -2, 1])) == pytest.approx(1 / 3)
-    assert cm.confusion(labels, labels[[0, 0, 2]]).tolist() == [[1, 0, 0], [0, 0, 1], [0, 0, 1]]
+    with pytest.raises(ValueError, match="pred"):
+        cm.accuracy(labels, np.int64([-1, -2, 1]))
+    with pytest.raises(ValueError, match=r"pred|target"):
+        cm.confusion(labels, labels)

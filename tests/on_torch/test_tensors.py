@@ -1,5 +1,7 @@
 """Tensors as people hold them, and PyTorch's own metrics as peers."""
 
+import types
+
 import numpy as np
 import pytest
 import torch
@@ -92,7 +94,7 @@ def test_results_share_no_memory_with_inputs(grad):
 def test_two_libraries_are_refused():
     class Foreign:
         def __array_namespace__(self, api_version=None):
-            return pytest
+            return types.ModuleType("foreign")
 
     with pytest.raises(TypeError, match=r"pred and target.*different array libraries.*torch"):
         cm.mse(torch.ones(2), Foreign())
