@@ -1,6 +1,6 @@
 """The fused runner on a GPU, beside eager CuPy, eager torch, torch.compile and jax.jit.
 
-`python -m benchmarks.gpu` needs CuPy, and torch and JAX with CUDA. It uses about 16 GiB.
+`python -m benchmarks.gpu` needs CuPy, and torch and JAX with CUDA. The card should have 40 GB.
 """
 
 import argparse
