@@ -5,15 +5,20 @@ but that of a class axis may be unknown (None).
 """
 
 import functools
+import math
 import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager.record import could_possibly_record
 
 from .namespace import Kind, Namespace
 from .types import Array, Axes, DType, Parts, each_part, is_constant
+
+# Up to this many terms, the order of a single-precision sum cannot cost five digits.
+_SHORT_SUM = 128
 
 
 def _alike(function: Callable[..., Array]) -> Callable[..., Array]:
@@ -50,6 +55,7 @@ _STANDARD = types.SimpleNamespace(
     expm1=tf.math.expm1,
     imag=tf.math.imag,
     isfinite=tf.math.is_finite,
+    isinf=tf.math.is_inf,
     isnan=tf.math.is_nan,
     log=tf.math.log,
     log2=lambda x: tf.math.log(x) * float(np.log2(np.e)),
@@ -131,6 +137,12 @@ class TensorFlow(Namespace):
         x = x if low is None else self.maximum(x, low)
         return x if high is None else self.minimum(x, high)
 
+    def exact_sum(self, x: Array, axes: Axes, keepdims: bool) -> Array:
+        lengths = [x.shape[axis] for axis in axes]
+        short = None not in lengths and math.prod(lengths) <= _SHORT_SUM
+        terms = x if short else self.at_precision(x, tf.float64)
+        return self.cast(tf.reduce_sum(terms, axes, keepdims), x.dtype)
+
     def pick(self, z: Array, index: Array, axis: int) -> Array:
         # The gradient of tf.gather is a sparse tensor, and its axis must follow all the batch axes.
         classes = tf.range(z.shape[axis], dtype=index.dtype)
@@ -151,11 +163,15 @@ class TensorFlow(Namespace):
 
 
 class EagerTensorFlow(TensorFlow):
-    """For CPU tensors outside a graph. A gradient tape may be watching them."""
+    """For CPU tensors outside a graph."""
 
     readable = True
     traced = False
     autograd = True
+
+    def host_view(self, x: Array) -> Array | None:
+        self.kind(x)  # refuses text
+        return None if could_possibly_record() else self.to_host(x)
 
     def bounds(self, z: Array) -> tuple[Any, Any]:
         if self.is_complex(z) or 0 in z.shape:
