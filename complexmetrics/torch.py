@@ -55,12 +55,9 @@ def _buffer(weights: Array) -> torch.Tensor:
     if isinstance(weights, torch.Tensor):
         copy = weights.detach().clone()
     else:
-        copy = torch.tensor(values.tolist(), dtype=torch.float64 if _holds_doubles(weights) else None)
+        is_double = hasattr(weights, "dtype") and values.dtype.name == "float64"
+        copy = torch.tensor(values.tolist(), dtype=torch.float64 if is_double else None)
     return copy if copy.is_floating_point() else copy.to(torch.get_default_dtype())
-
-
-def _holds_doubles(weights: Array) -> bool:
-    return getattr(weights, "dtype", None) == "float64"
 
 
 class ComplexAverageCrossEntropy(_Loss):

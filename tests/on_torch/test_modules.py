@@ -154,6 +154,15 @@ def test_the_modules_compile_into_one_graph(shape):
     torch.testing.assert_close(*[torch.autograd.grad(value.sum(), p) for value in values])
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.script_method` is deprecated")  # as Inductor is imported
+def test_inductor_compiles_pairs_with_no_warning():
+    """It warns of any graph that has a tensor of complex dtype, so the parts are held as pairs."""
+    _, p, _, y = batch((4, 3, 5, 2))
+    module = ct.ComplexWeightedAverageCrossEntropyIgnoreUnlabeled(WEIGHTS, caxis=-1)
+    pairs = torch.view_as_real(p)
+    torch.testing.assert_close(torch.compile(module, fullgraph=True)(pairs, y), module(pairs, y))
+
+
 def test_mistakes_are_named():
     logits, p, labels, y = batch((6, 3))
     with pytest.raises(TypeError, match=r"no option 'dim'.*axis"):
