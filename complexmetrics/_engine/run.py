@@ -69,5 +69,7 @@ def metric(planner: Callable[P, Job]) -> Callable[P, Array]:
         return evaluate(planner(*args, **kwargs))
 
     function.planner = planner  # type: ignore[attr-defined]
+    # The mark of TensorFlow's `do_not_convert`, without which AutoGraph would rewrite the whole package.
+    function.autograph_info__ = None  # type: ignore[attr-defined]
     planner.__annotations__["return"] = function.__annotations__["return"] = Array
     return function
