@@ -32,6 +32,8 @@ def _long_sum(a: Array, b: Array | None, axis: int) -> Array:
     run = _ROW_RUN if axis == a.ndim - 1 else _COLUMN_RUN
     if length <= run:
         return _short_sum(a, b, axis)
+    if run == _ROW_RUN and 128 * run <= a.size < 512 * run:
+        run = 512 if a.size >= 256 * run else 256  # vecdot lets go of the GIL only for over 500 rows
     runs, rest = divmod(length, run)
     if rest:
         head, tail = ((*[slice(None)] * axis, cut) for cut in (slice(-rest), slice(-rest, None)))

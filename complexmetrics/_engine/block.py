@@ -5,6 +5,7 @@ sums that are negative, huge or NaN if the attempt cannot be trusted. Margins ad
 blocks. Only items whose margins fail are computed again, with more care.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -256,12 +257,14 @@ def attempt(
     return state, earlier + margins if earlier and margins else earlier or margins or []
 
 
-def settle(job: Job, one_pass: Pass, operands: Any, pads: Pads = ()) -> State:
-    """The state from the first attempt that can be trusted, where values can be read."""
-    xp, ceiling = job.xp, trusted_range(job)[1]
-    weighted = job.operands.weights is not None or job.operands.masks
-    for care in (PLAIN, MASKED) if weighted else (PLAIN,):
-        state, margins = attempt(job, one_pass, operands, care, True, pads)
-        if xp.within(margins, ceiling):
-            return state
-    return attempt(job, one_pass, operands, CAREFUL, False, pads)[0]
+def quick_state(job: Job, one_pass: Pass, operands: Any, pads: Pads = ()) -> tuple[State, list[Array]]:
+    """The state from the attempts that watch their margins, and the margins if even the last ones failed."""
+    ceiling = trusted_range(job)[1]
+    state, margins = attempt(job, one_pass, operands, PLAIN, True, pads)
+    if job.xp.within(margins, ceiling):
+        return state, []
+    if (job.operands.weights is not None or job.operands.masks) and not job.xp.within(
+        [abs(margin) for margin in margins], math.inf
+    ):
+        state, margins = attempt(job, one_pass, operands, MASKED, True, pads)
+    return state, [] if job.xp.within(margins, ceiling) else margins

@@ -14,13 +14,16 @@ import numpy as np
 from .._arrays._numpy import NUMPY
 from .._arrays.types import Array, Parts, arrays_in, each_array, each_part, is_constant, rebuilt
 from . import eager, tiling
-from .block import Pads, State, measure, settle, widened
+from .block import CAREFUL, Pads, State, attempt, measure, quick_state, trusted_range, widened
 from .job import Formula, Job, Operands, Stage
 from .settings import thread_count
 from .threads import fold
 
-BLOCK_BYTES = 1 << 19
-"""The size of one operand's block at the working precision."""
+BLOCK_BYTES = 1 << 21
+"""One operand's block, at the working precision. Threads with much smaller ones fight over the GIL."""
+
+MOST_ITEMS = 1 << 15
+"""In one tile, as each item has several statistics."""
 
 SMALL = 1 << 12
 """Up to this many elements, planning would take longer than the work."""
@@ -39,10 +42,9 @@ def _keep_freed_memory() -> None:
 
 
 def _cut(z: Array, index: Index) -> Array:
-    shape = z.shape
-    return z[
-        tuple([_ALL if n == 1 else cut for n, cut in zip(shape, index, strict=True)]) if 1 in shape else index
-    ]
+    if 1 not in z.shape:
+        return z[index]
+    return z[tuple([_ALL if n == 1 else cut for n, cut in zip(z.shape, index, strict=True)])]
 
 
 def _merge_blocks(a: tuple[State, Any], b: tuple[State, Any]) -> tuple[State, Any]:
@@ -50,74 +52,140 @@ def _merge_blocks(a: tuple[State, Any], b: tuple[State, Any]) -> tuple[State, An
     return a[0].merge(NUMPY, b[0]), margins
 
 
+def _widen(value: Any) -> Any:
+    return widened(NUMPY, value)
+
+
 def _budget(job: Job) -> int:
+    """The most elements in a block."""
     signals = job.operands.signals
     parts = 2 if any(isinstance(z, Parts) or NUMPY.kind(z).complex for z in signals) else 1
-    return max(BLOCK_BYTES // (parts * job.dtype.itemsize), job.least_block, 1)
+    budget = BLOCK_BYTES // (parts * job.dtype.itemsize * job.formula.bulk)
+    if job.formula.finish is not None or job.axes:
+        budget = min(budget, MOST_ITEMS * math.prod([job.shape[axis] for axis in job.axes]))
+    return max(budget, job.least_block, 1)
 
 
 class _Blocked:
-    def __init__(self, job: Job, budget: int) -> None:
+    """A job with its operands arranged for cutting. If `careful`, it is a second attempt at part of one."""
+
+    def __init__(self, job: Job, budget: int, careful: bool = False) -> None:
         steps = tuple(
             tuple([None if n == 1 else step for n, step in zip(x.shape, x.strides, strict=True)])
             for x in arrays_in((job.operands, job.extras))
         )
-        self.tiling = plan = tiling.plan(
-            job.shape, steps, job.axes, job.window, job.formula.finish is None, budget
-        )
+        whole = job.formula.finish is None
+        self.tiling = plan = tiling.plan(job.shape, steps, job.axes, job.window, whole, budget)
         operands, extras = each_array(lambda z: each_part(plan.arrange, z), (job.operands, job.extras))
         self.job = dataclasses.replace(
             job, operands=operands, extras=extras, shape=plan.shape, axes=plan.axes, window=plan.window
         )
-        self.everything = (_ALL,) * len(plan.shape)
+        self.budget, self.careful = budget, careful
         self.tiles = plan.cuts(tuple([axis for axis in plan.memory_order() if axis not in plan.axes]))
         self.blocks = plan.cuts(tuple([axis for axis in plan.memory_order() if axis in plan.axes]))
         self.across_tiles = self.blocks.total == 1 or self.tiles.total >= 4 * thread_count()
         self.one_item = len(job.axes) == len(job.shape)
         self.items_shape = tuple([1 if axis in job.axes else n for axis, n in enumerate(job.shape)])
 
-    def _with_halo(self, index: Index) -> tuple[Index, Pads]:
-        job, wider, pads = self.job, list(index), []
+    # One tile
+
+    def _operands(self, index: Index) -> tuple[Operands, Pads]:
+        """The operands of a block, with its halo, and the zeros that complete the halo at the edges."""
+        job, pads = self.job, []
         for axis, width in job.window:
+            start, stop, _ = index[axis].indices(job.shape[axis])
             shift, length = width // 2 if job.padded else 0, job.operands.signals[0].shape[axis]
-            start, stop = (
-                index[axis].start - shift,
-                min(index[axis].stop, job.shape[axis]) + width - 1 - shift,
-            )
-            wider[axis] = slice(max(start, 0), stop)
+            start, stop = start - shift, stop + width - 1 - shift
+            index = (*index[:axis], slice(max(start, 0), stop), *index[axis + 1 :])
             if start < 0 or stop > length:
                 pads.append((axis, max(-start, 0), max(stop - length, 0)))
-        return tuple(wider), tuple(pads)
+        signals, others, weights, masks = job.operands
+        operands = Operands(
+            tuple([_cut(z, index) for z in signals]),
+            others and tuple([x if is_constant(x) else _cut(x, index) for x in others]),
+            None if weights is None else _cut(weights, index),
+            masks and tuple([_cut(mask, index) for mask in masks]),
+        )
+        return operands, tuple(pads)
 
     def _pass(
         self, job: Job, formula: Formula, tile: Index, care: int, watching: bool, prior: Array, _: Pads
     ) -> tuple[State, Any]:
-        signals, others, weights, masks = job.operands
-        blocks = self.blocks
-
         def block(number: int) -> tuple[State, Any]:
-            index, pads = blocks.slices(number, tile), ()
-            if job.window:
-                index, pads = self._with_halo(index)  # type: ignore[assignment]
-            operands = Operands(
-                tuple([_cut(z, index) for z in signals]),
-                others and tuple([x if is_constant(x) else _cut(x, index) for x in others]),
-                None if weights is None else _cut(weights, index),
-                masks and tuple([_cut(mask, index) for mask in masks]),
-            )
-            state, margins = measure(job, formula, operands, care, watching, prior, pads)
-            return widened(NUMPY, state) if blocks.total > 1 else state, margins
+            operands, pads = self._operands(self.blocks.slices(number, tile))
+            return measure(job, formula, operands, care, watching, prior, pads)
 
-        return fold(block, blocks.total, _merge_blocks, not self.across_tiles)
+        if self.blocks.total == 1:
+            return block(0)
+        return fold(
+            block, self.blocks.total, _merge_blocks, not self.across_tiles, lambda b: (_widen(b[0]), b[1])
+        )
 
-    def _state(self, number: int) -> tuple[Index, State]:
-        tile = self.tiles.slices(number, self.everything)
-        return tile, settle(self.job, self._pass, tile)
+    def _attempt(self, number: int) -> tuple[Index, State, list[Array]]:
+        """A tile, its state, and its margins if they failed."""
+        tile = self.tiles.slices(number, (_ALL,) * len(self.job.shape))
+        if self.careful:
+            return tile, attempt(self.job, self._pass, tile, CAREFUL, False)[0], []
+        return tile, *quick_state(self.job, self._pass, tile)
+
+    def _part(self, tile: Index) -> Job:
+        """The job of one tile."""
+        operands, pads = self._operands(tile)
+        for axis, before, after in pads:
+            signals = [NUMPY.padded(z, axis, before, after) for z in operands.signals]
+            operands = operands._replace(signals=tuple(signals))
+        shape = tuple([len(range(n)[cut]) for n, cut in zip(self.job.shape, tile, strict=True)])
+        extras = each_array(lambda x: _cut(x, tile), self.job.extras)
+        return dataclasses.replace(self.job, operands=operands, extras=extras, shape=shape, padded=False)
+
+    def _carefully(self, job: Job) -> "_Blocked":
+        # Double precision and masking take several times the room.
+        return _Blocked(job, max(self.budget // 4, job.least_block, 1), careful=True)
+
+    def _mended(self, part: Job, values: Any, failed: Array) -> Any:
+        """`values`, with those of the `failed` items computed again."""
+        found = np.nonzero(failed)
+        # With every kept axis in front, the items that are picked come to lie along the first.
+        order = sorted(range(len(part.shape)), key=lambda axis: axis in part.axes)
+        kept = order[: len(order) - len(part.axes)]
+
+        def pick(x: Array) -> Array:
+            return x.transpose(order)[tuple([found[axis] % x.shape[axis] for axis in kept])]
+
+        operands, extras = each_array(lambda z: each_part(pick, z), (part.operands, part.extras))
+        shape = (len(found[0]), *[part.shape[axis] for axis in part.axes])
+        job = dataclasses.replace(
+            part,
+            operands=operands,
+            extras=extras,
+            shape=shape,
+            axes=tuple(range(1, len(shape))),
+            reduction=None,
+        )
+        again = self._carefully(job).values()
+        values = each_array(NUMPY.join, values)
+        for value, better in zip(arrays_in(values), arrays_in(again), strict=True):
+            value[found] = better.ravel()
+        return values
 
     def _items(self, number: int) -> tuple[Index, Any]:
-        tile, state = self._state(number)
-        extras = each_array(lambda x: _cut(x, tile), self.job.extras)
-        return tile, eager.gathered(self.job, eager.item_values(self.job, state, extras))
+        job = self.job
+        tile, state, margins = self._attempt(number)
+        values = eager.item_values(job, state, job.extras and each_array(lambda x: _cut(x, tile), job.extras))
+        if not margins:
+            return tile, eager.gathered(job, values)
+        part = self._part(tile)
+        if self.blocks.total == 1 and not job.window and all(np.ndim(margin) for margin in margins):
+            ceiling = trusted_range(job)[1]
+            failed = ~functools.reduce(np.logical_and, [(m >= 0) & (m < ceiling) for m in margins])
+            if 2 * np.count_nonzero(failed) < failed.size:
+                values = eager.gathered(job, values) if job.reduction is None else values
+                return tile, eager.gathered(job, self._mended(part, values, failed))
+        del state, values
+        again = self._carefully(part)
+        return tile, again.values() if job.reduction is None else again.pool()
+
+    # All tiles
 
     def _empty(self, dtype: Any) -> Array:
         """Room for a value per item, arranged like the operands and in their memory order."""
@@ -131,37 +199,39 @@ class _Blocked:
         return each_array(lambda x: self.tiling.restore(x, self.items_shape), nest)
 
     def pool(self) -> Any:
-        def merge(a: Any, b: Any) -> Any:
-            return a.merge(NUMPY, b)
-
-        return fold(lambda k: widened(NUMPY, self._items(k)[1]), self.tiles.total, merge, self.across_tiles)
+        return fold(
+            lambda k: self._items(k)[1],
+            self.tiles.total,
+            lambda a, b: a.merge(NUMPY, b),
+            self.across_tiles,
+            _widen,
+        )
 
     def values(self) -> Any:
-        dtype = self.job.dtype
-        tile, first = self._items(0)
-        joined = np.result_type(dtype, np.complex64)
-        result = each_array(lambda z: self._empty(joined if NUMPY.is_complex(z) else dtype), first)
+        dtype, joined = self.job.dtype, np.result_type(self.job.dtype, np.complex64)
+        made: dict[None, Any] = {}
 
-        def store(tile: Index, values: Any) -> None:
-            pairs = zip(result, values, strict=True) if isinstance(values, tuple) else [(result, values)]
-            for whole, z in pairs:
-                room = whole[tile]
+        def store(number: int) -> None:
+            tile, values = self._items(number)
+            if not made:  # of threads that get here together, the first one's arrays are kept
+                room = each_array(lambda z: self._empty(joined if NUMPY.is_complex(z) else dtype), values)
+                made.setdefault(None, room)
+            result = made[None]
+            for whole, z in (
+                zip(result, values, strict=True) if isinstance(values, tuple) else [(result, values)]
+            ):
                 if isinstance(z, Parts):
-                    room.real, room.imag = z.real, z.imag
+                    whole[tile].real, whole[tile].imag = z.real, z.imag
                 else:
-                    room[...] = z
+                    whole[tile] = z
 
-        store(tile, first)
-        if self.tiles.total > 1:
-            fold(
-                lambda k: store(*self._items(k + 1)), self.tiles.total - 1, lambda *_: None, self.across_tiles
-            )
-        return self._restored(result)
+        fold(store, self.tiles.total, lambda *_: None, self.across_tiles)
+        return self._restored(made[None])
 
     def state(self) -> State:
         def work(number: int) -> list[tuple[Index, State]]:
-            tile, state = self._state(number)
-            return [(tile, widened(NUMPY, state))]
+            tile, state, margins = self._attempt(number)
+            return [(tile, self._carefully(self._part(tile)).state() if margins else _widen(state))]
 
         tiles, states = zip(*fold(work, self.tiles.total, list.__iadd__, self.across_tiles), strict=True)
 
@@ -184,7 +254,7 @@ def run(job: Job, stage: Stage) -> Any:
         return eager.run(job, stage)
     _keep_freed_memory()
     budget = _budget(job)
-    if size <= budget and len(job.axes) == len(job.shape):
+    if 4 * size <= budget and len(job.axes) == len(job.shape):
         return eager.run(job, stage)
     blocked = _Blocked(job, budget)
     if stage is Stage.STATE:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .._arrays.types import each_array, each_part
-from .block import CAREFUL, MASKED, Pads, State, attempt, measure, settle, widened
+from .block import CAREFUL, MASKED, Pads, State, attempt, measure, quick_state, widened
 from .job import Job, Stage
 from .pooling import Counted, Tally, as_result
 
@@ -57,7 +57,8 @@ def advance(job: Job, state: State, stage: Stage) -> Any:
 def run(job: Job, stage: Stage) -> Any:
     pads = edge_pads(job) if job.padded else ()
     if job.xp.readable:
-        state = settle(job, measure, job.operands, pads)
-    else:
-        state, _ = attempt(job, measure, job.operands, CAREFUL if is_delicate(job) else MASKED, False, pads)
-    return advance(job, state, stage)
+        state, failed = quick_state(job, measure, job.operands, pads)
+        if not failed:
+            return advance(job, state, stage)
+    care = CAREFUL if job.xp.readable or is_delicate(job) else MASKED
+    return advance(job, attempt(job, measure, job.operands, care, False, pads)[0], stage)

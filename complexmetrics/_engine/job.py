@@ -31,6 +31,12 @@ class Formula(NamedTuple):
     pool: Any = Tally
     """The statistic across items."""
 
+    pools: str | None = None
+    """The reduction across unweighted items that gives the value of all of them taken as one."""
+
+    bulk: int = 1
+    """How many times smaller than usual a block must be, for all its temporaries to fit."""
+
 
 class Operands(NamedTuple):
     """The arrays that are cut into blocks. Each has the job's dimensions, and broadcasts to its shape."""

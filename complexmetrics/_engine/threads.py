@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -14,7 +15,7 @@ from .settings import thread_count
 T = TypeVar("T")
 
 # How many results per thread may wait for an earlier one. This bounds their memory.
-_LEAD = 4
+_LEAD = 8
 
 
 class _Local(threading.local):
@@ -50,61 +51,75 @@ class _Stopped(Exception):
 
 
 class _Fold(Generic[T]):
-    def __init__(self, work: Callable[[int], T], count: int, merge: Callable[[T, T], T], lead: int) -> None:
-        self.work, self.count, self.merge, self.lead = work, count, merge, lead
+    def __init__(
+        self,
+        work: Callable[[int], T],
+        count: int,
+        merge: Callable[[T, T], T],
+        ready: Callable[[T], T],
+        lead: int,
+    ) -> None:
+        self.work, self.count, self.merge, self.ready, self.lead = work, count, merge, ready, lead
+        self.tickets = itertools.count()
         self.turn = threading.Condition()
         self.stop = threading.Event()
-        self.started = self.merged = 0
         self.waiting: dict[int, T] = {}
+        self.merged = 0
         self.value: Any = None
 
     def serve(self) -> None:
         try:
             with alone(self.stop), np.errstate(all="ignore"):
-                index = self.exchange(None, None)
-                while index is not None:
-                    index = self.exchange(index, self.work(index))
+                for index in self.tickets:
+                    if index >= self.count or index - self.merged >= self.lead:
+                        self.catch_up(index)
+                    if index >= self.count or self.stop.is_set():
+                        return
+                    self.waiting[index] = self.work(index)
         except _Stopped:
             pass
         except BaseException:
             self.stop.set()
-            with self.turn:
-                self.turn.notify_all()
             raise
 
-    def exchange(self, index: int | None, value: Any) -> int | None:
-        """Hand in a result, and take the next task."""
+    def catch_up(self, index: int) -> None:
+        """Merge the results that are next in order, and wait until task `index` is not too far ahead.
+
+        Merging many at once finds the code in the cache, from which each block's data drives it.
+        """
         with self.turn:
-            if index is not None:
-                self.waiting[index] = value
+            while not self.stop.is_set():
                 while self.merged in self.waiting:
-                    value = self.waiting.pop(self.merged)
+                    value = self.ready(self.waiting.pop(self.merged))
                     self.value = self.merge(self.value, value) if self.merged else value
                     self.merged += 1
                 self.turn.notify_all()
-            while self.started < self.count and not self.stop.is_set():
-                if self.started - self.merged < self.lead:
-                    self.started += 1
-                    return self.started - 1
-                self.turn.wait()
-            return None
+                if index >= self.count or index - self.merged < self.lead:
+                    return
+                self.turn.wait(0.01)
 
 
-def fold(work: Callable[[int], T], count: int, merge: Callable[[T, T], T], parallel: bool = True) -> T:
-    """`work(0)` … `work(count - 1)`, merged in that order however many threads share them.
+def fold(
+    work: Callable[[int], T],
+    count: int,
+    merge: Callable[[T, T], T],
+    parallel: bool = True,
+    ready: Callable[[T], T] = lambda value: value,
+) -> T:
+    """`work(0)` … `work(count - 1)`, each made `ready` and merged in that order, on however many threads.
 
     The caller works too. So a call never waits for a free thread, and Ctrl-C is seen within a task.
     """
     stop = _local.stop
     threads = thread_count() if parallel and count > 1 and stop is None else 1
     if threads == 1:
-        value = work(0)
+        value = ready(work(0))
         for index in range(1, count):
             if stop is not None and stop.is_set():
                 raise _Stopped
-            value = merge(value, work(index))
+            value = merge(value, ready(work(index)))
         return value
-    shared, helpers = _Fold(work, count, merge, _LEAD * threads), []
+    shared, helpers = _Fold(work, count, merge, ready, _LEAD * threads), []
     try:
         with contextlib.suppress(RuntimeError):  # no thread starts once the interpreter is shutting down
             for _ in range(min(threads, count) - 1):

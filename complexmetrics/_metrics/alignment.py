@@ -32,7 +32,9 @@ def aligned(formula: Formula, align: str | None) -> Formula:
     """`formula`, with the factor of `align` as its prior."""
     if align is None or (align := word("align", align, ("phase", "gain", None))) is None:
         return formula
-    return Formula(formula.statistics, formula.finish, formula.options, True, _FACTORS[align])
+    return Formula(
+        formula.statistics, formula.finish, formula.options, prior=_FACTORS[align], bulk=formula.bulk
+    )
 
 
 def fitted(over: Over, pred: Array) -> Array:

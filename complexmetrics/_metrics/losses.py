@@ -44,6 +44,7 @@ def _job(
     dtype = working_dtype(inputs, signals[0], kinds if kinds[1].code == "f" else kinds[:1])
     weights = arrays.get("sample_weight")
     if weights is not None:
+        formula = formula._replace(pools=None)
         weights = layout.per_item(xp, "sample_weight", weights, shape, axes, "the shape of the samples")
     operands = Operands(signals, (*others, weights))
     return Job(xp, inputs.like, formula, operands, shape, axes, reduction_word(reduction), dtype)
@@ -240,7 +241,7 @@ def average_cross_entropy(
         bool(from_logits),
         number("gamma", gamma, zero=True),
     )
-    formula = Formula(_cross_entropy, None, options, False, None, LossTally)
+    formula = Formula(_cross_entropy, None, options, delicate=False, pool=LossTally, bulk=2)
     return _job(formula, inputs, (pred,), (target, class_weights), (axis,), reduction)
 
 
@@ -261,8 +262,8 @@ def _squared_error_of_each_part(
     return _squared_error(over, pred, target, sample_weight)
 
 
-_SQUARED_ERROR = Formula(_squared_error, mean, delicate=False)
-_SQUARED_ERROR_OF_EACH_PART = Formula(_squared_error_of_each_part, mean, delicate=False)
+_SQUARED_ERROR = Formula(_squared_error, mean, delicate=False, pools="mean")
+_SQUARED_ERROR_OF_EACH_PART = Formula(_squared_error_of_each_part, mean, delicate=False, pools="mean")
 
 
 def _take_pair(pred: Array, target: Array, caxis: int | None, axis: Axis, sample_weight: Array | None) -> Any:
@@ -348,6 +349,7 @@ def compressed_spectral_error(
         0.6
     """
     share = number("magnitude_weight", magnitude_weight, zero=True, at_most=1)
-    formula = Formula(_compressed_error, mean, (number("power", power), share, number("floor", floor)), False)
+    options = number("power", power), share, number("floor", floor)
+    formula = Formula(_compressed_error, mean, options, delicate=False, pools="mean", bulk=2)
     inputs, pred, target, axes = _take_pair(pred, target, caxis, axis, sample_weight)
     return _job(formula, inputs, (pred, target), (), axes, reduction)

@@ -142,7 +142,7 @@ def ssim(
     gaussian = word("window", window, ("uniform", "gaussian")) == "gaussian"
     on_parts, vpeak = word("on", on, ("magnitude", "parts")) == "parts", peaks.parsed(vpeak)
     prior = Formula(_target_peak, value_of) if vpeak is peaks.LARGEST else None
-    formula = Formula(_ssim, _mean_similarity, (gaussian, on_parts), prior=prior)
+    formula = Formula(_ssim, _mean_similarity, (gaussian, on_parts), prior=prior, bulk=4)
     inputs = Inputs({"pred": pred, "target": target, **peaks.as_argument(vpeak)})
     job = plan_signals(formula, inputs, ("pred", "target"), caxis, False, None, reduction)
     _slide(job, (11, 11) if gaussian else (7, 7), padded=False)
@@ -174,7 +174,7 @@ def _local_coherence(over: Over, pred: Array, target: Array) -> Array:
     return times(cross, scale / xp.clamp(excess, 1.0, None))
 
 
-_COHERENCE_MAP = Formula(_local_coherence)
+_COHERENCE_MAP = Formula(_local_coherence, bulk=2)
 
 
 @metric
