@@ -9,6 +9,7 @@ import numpy as np
 
 from ._numpy_ranking import ranking
 from ._numpy_sums import dense, dot
+from ._numpy_windows import COLUMNS, banded_sum
 from .namespace import Kind, Namespace
 from .types import Array, Axes, DType, Parts, each_part
 
@@ -125,6 +126,10 @@ class NumPy(Namespace):
         return np.sqrt(x)
 
     def raised(self, x: Array, exponent: Any) -> Array:
+        if isinstance(exponent, float) and exponent in (3, 4) and x.ndim:
+            product = x * x
+            product *= x if exponent == 3 else product
+            return product
         return x**exponent
 
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
@@ -164,7 +169,7 @@ class NumPy(Namespace):
     def phase(self, z: Array, magnitude: Array) -> Array:
         if not self.is_complex(z):
             return np.multiply(z < 0, math.pi, dtype=z.dtype)
-        return np.atan2(dense(z.imag), dense(z.real))
+        return np.atan2(dense(z.imag), z.real + 0.0)  # which is contiguous, and has no −0
 
     def shared_length(self, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:
         if a_min.shape[-1] > b_min.shape[-1]:
@@ -221,6 +226,9 @@ class NumPy(Namespace):
         flat = dense(z).view(_REAL[z.dtype]) if z.dtype.kind == "c" else z
         return np.minimum.reduce(flat, None) if z.size else math.inf
 
+    def are_indices(self, x: Array, length: int) -> bool:
+        return not x.size or x.view(np.uintp).max() < length  # a negative index is a huge unsigned one
+
     def within(self, margins: Sequence[Array], ceiling: float) -> Any:
         for margin in margins:
             low, high = self.bounds(margin) if type(margin) is np.ndarray else (margin, margin)
@@ -241,14 +249,26 @@ class NumPy(Namespace):
             starts, index = starts[:, None] + np.arange(inner), index * inner
         return z.ravel().take(index + starts.reshape(index.shape))
 
-    def first_largest(self, x: Array, axis: int) -> Array:
+    def first_largest(self, x: Array, axis: int) -> tuple[Array, Array]:
         length = x.shape[axis]
         if axis == x.ndim - 1 or length > 255:
-            return x.argmax(axis, keepdims=True)
+            index = x.argmax(axis, keepdims=True)
+            return index, self.pick(x, index, axis)
         # argmax would first move the axis to the end, and then take one short row at a time.
         ranks = np.arange(length - 1, -1, -1, dtype=np.uint8).reshape(length, *[1] * (x.ndim - 1 - axis))
-        at_top = (x == x.max(axis, keepdims=True)).view(np.uint8)
-        return (length - 1 - (at_top * ranks).max(axis, keepdims=True)).astype(np.intp)
+        top = x.max(axis, keepdims=True)
+        at_top = (x == top).view(np.uint8)
+        at_top *= ranks
+        return (length - 1 - at_top.max(axis, keepdims=True)).astype(np.intp), top
+
+    def finite_window_sum(self, z: Array, axis: int, taps: int | tuple[float, ...]) -> Array:
+        if isinstance(z, Parts):
+            return z.map(lambda part: self.finite_window_sum(part, axis, taps))
+        weights = taps if isinstance(taps, tuple) else (1.0,) * taps
+        fits = axis >= z.ndim - 2 and z.size and z.flags.c_contiguous
+        if fits and 1 < len(weights) <= min(32, z.shape[axis] - COLUMNS):
+            return banded_sum(z, axis == z.ndim - 1, weights)
+        return self.window_sum(z, axis, taps)
 
     def ranking(self, groups: Array, scores: Array) -> Array:
         return ranking(groups, scores)
@@ -257,7 +277,11 @@ class NumPy(Namespace):
         return np.float64(np.count_nonzero(mask))
 
     def count(self, index: Array, weights: Array | None, length: int) -> Array:
-        return np.bincount(index, weights, length)
+        if weights is not None or length > 1 << 16:
+            return np.bincount(index, weights, length)
+        counts = np.zeros(length, np.intp)
+        np.add.at(counts, index, 1)  # bincount holds the GIL for over half its time
+        return counts
 
     def running_max(self, x: Array) -> Array:
         return np.maximum.accumulate(x)

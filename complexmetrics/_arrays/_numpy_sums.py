@@ -1,5 +1,7 @@
 """Sums and dot products of NumPy arrays along any axes: vectorised, and exact enough in single precision."""
 
+import functools
+
 import numpy as np
 
 from .types import Array, Axes
@@ -7,7 +9,7 @@ from .types import Array, Axes
 # Single-precision sums stay within 4e-6 if they are carried on in double after this many
 # terms. Along the last axis NumPy sums in at least 16 lanes, along the others in one.
 _ROW_RUN = 1024
-_COLUMN_RUN = 64
+_COLUMN_RUN = 128
 
 
 def dense(x: Array) -> Array:
@@ -26,14 +28,20 @@ def _short_sum(a: Array, b: Array | None, axis: int) -> Array:
     return np.einsum(a, labels, b, labels, labels[:axis] + labels[axis + 1 :])
 
 
+@functools.lru_cache(maxsize=256)
+def _run(length: int, most: int) -> int:
+    """A run of about `most` terms: if possible, one that leaves no remainder, and fills whole vectors."""
+    even = [run for run in range(most, most // 3, -1) if length % run == 0]
+    return min(even, key=lambda run: run % 32 != 0, default=most - most % 32)
+
+
 def _long_sum(a: Array, b: Array | None, axis: int) -> Array:
     """Σ conj(a)·b, or Σ a, along one axis, which is dropped."""
     length = a.shape[axis]
-    run = _ROW_RUN if axis == a.ndim - 1 else _COLUMN_RUN
-    if length <= run:
+    if length <= (_ROW_RUN if axis == a.ndim - 1 else _COLUMN_RUN):
         return _short_sum(a, b, axis)
-    if run == _ROW_RUN and 128 * run <= a.size < 512 * run:
-        run = 512 if a.size >= 256 * run else 256  # vecdot lets go of the GIL only for over 500 rows
+    # vecdot lets go of the GIL only for over 500 rows.
+    run = _run(length, min(max(a.size >> 9, 256), _ROW_RUN) if axis == a.ndim - 1 else _COLUMN_RUN)
     runs, rest = divmod(length, run)
     if rest:
         head, tail = ((*[slice(None)] * axis, cut) for cut in (slice(-rest), slice(-rest, None)))
@@ -49,7 +57,7 @@ def _long_sum(a: Array, b: Array | None, axis: int) -> Array:
 
 def dot(a: Array, b: Array | None, axes: Axes) -> Array:
     """Σ conj(a)·b, or Σ a, over `axes`. `b` broadcasts to `a`."""
-    if len(axes) == a.ndim:
+    if len(axes) == a.ndim and (a.ndim < 2 or a.flags.c_contiguous or a.size <= _ROW_RUN):
         if b is None:
             return np.add.reduce(a, None) if a.size <= 8 * _ROW_RUN else _long_sum(a.ravel(), None, 0)
         if b.shape != a.shape:
@@ -68,4 +76,4 @@ def dot(a: Array, b: Array | None, axes: Axes) -> Array:
     sums = _long_sum(a, b, axis).reshape((*a.shape[:axis], 1, *a.shape[axis + 1 :]))
     if len(axes) == 1:
         return sums
-    return np.add.reduce(sums, axes, np.result_type(sums, np.float64), keepdims=True)
+    return np.add.reduce(sums, axes, np.result_type(sums, np.float64), keepdims=len(axes) < a.ndim)

@@ -149,8 +149,8 @@ class TensorFlow(Namespace):
         chosen = index == classes[(slice(None), *[None] * (len(z.shape) - axis - 1))]
         return each_part(lambda x: tf.reduce_sum(self.keep(x, chosen), axis, keepdims=True), z)
 
-    def first_largest(self, x: Array, axis: int) -> Array:
-        return tf.expand_dims(tf.argmax(x, axis), axis)
+    def first_largest(self, x: Array, axis: int) -> tuple[Array, Array]:
+        return tf.expand_dims(tf.argmax(x, axis), axis), self.largest(x, (axis,))
 
     def padded(self, z: Array, axis: int, before: int, after: int) -> Array:
         widths = [(before, after) if other == axis else (0, 0) for other in range(len(z.shape))]

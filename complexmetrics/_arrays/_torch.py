@@ -107,6 +107,10 @@ class Torch(Namespace):
         shape = (*index.shape[:axis], z.shape[axis], *index.shape[axis + 1 :])
         return each_part(lambda x: (x if x.shape == shape else x.expand(shape)).gather(axis, index), z)
 
+    def first_largest(self, x: Array, axis: int) -> tuple[Array, Array]:
+        top, index = x.max(axis, keepdim=True)
+        return index, top
+
     def log_softmax(self, x: Array, axis: int) -> Array:
         return torch.log_softmax(x, axis)
 

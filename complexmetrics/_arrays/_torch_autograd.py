@@ -20,6 +20,14 @@ def real_view(z: Array) -> Array:
     return torch.view_as_real(z.resolve_conj()) if z.is_complex() else z
 
 
+def scaled(z: Array, factor: Array) -> Array:
+    """z·factor in a backward pass. On the CPU, torch would first make a complex copy of a real factor."""
+    if torch.is_grad_enabled() or not z.is_cpu or not z.is_complex() or factor.shape != z.shape:
+        return z * factor
+    with np.errstate(all="ignore"):
+        return torch.from_numpy(z.numpy(force=True) * factor.numpy(force=True))
+
+
 class Energy(torch.autograd.Function):
     """Σ |z|² over `axes`, which may be empty."""
 
@@ -37,7 +45,7 @@ class Energy(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Array) -> tuple[Array, None]:
         (z,) = ctx.saved_tensors
-        return z * (2 * grad), None
+        return scaled(z, 2 * grad), None
 
 
 class Magnitude(torch.autograd.Function):
@@ -53,8 +61,10 @@ class Magnitude(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Array) -> Array:
         z, sizes = ctx.saved_tensors
-        # Dividing z first keeps a large gradient at a tiny z from overflowing.
-        return z * sizes.clamp(min=torch.finfo(sizes.dtype).tiny).reciprocal() * grad
+        if torch.is_grad_enabled() or not z.is_cpu:
+            return z.sgn() * grad
+        most = torch.finfo(sizes.dtype).max
+        return scaled(z, (grad / sizes.clamp(min=1 / most)).clamp_(-most, most))
 
 
 class WindowSum(torch.autograd.Function):

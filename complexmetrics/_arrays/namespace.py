@@ -220,10 +220,11 @@ class Namespace:
         return self.abs(self.join(z))
 
     def phase(self, z: Array, magnitude: Array) -> Array:
-        """The argument of `z`; arbitrary where its `magnitude` is 0."""
+        """The argument of `z`, and 0 for 0. The gradient is finite if `magnitude` is about its size."""
         size = self.guard(self.constant(magnitude))
         z = self.parts(z)
-        return self.atan2(z.imag / size, self.where(magnitude == 0, 1.0, z.real / size))
+        zero = (z.real == 0) & (z.imag == 0)
+        return self.atan2(self.where(zero, 0.0, z.imag / size), self.where(zero, 1.0, z.real / size))
 
     def shared_length(self, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:
         """The length that two intervals share; 0 if either is inverted. Their ends have one or more axes."""
@@ -277,6 +278,11 @@ class Namespace:
         """The first of `bounds`."""
         return self.bounds(z)[0]
 
+    def are_indices(self, x: Array, length: int) -> bool:
+        """Whether readable integers are all in 0 … length − 1."""
+        low, high = self.bounds(x)
+        return low >= 0 and high < length
+
     def within(self, margins: Sequence[Array], ceiling: float) -> Any:
         """Whether every element of every margin is in [0, ceiling)."""
         return all(low >= 0 and high < ceiling for low, high in map(self.bounds, margins))
@@ -300,9 +306,9 @@ class Namespace:
         shape = (*index.shape[:axis], z.shape[axis], *index.shape[axis + 1 :])
         return each_part(lambda x: self.take_along_axis(self.broadcast_to(x, shape), index, axis=axis), z)
 
-    def first_largest(self, x: Array, axis: int) -> Array:
-        """The index of the first maximum along `axis`."""
-        return self.argmax(x, axis=axis, keepdims=True)
+    def first_largest(self, x: Array, axis: int) -> tuple[Array, Array]:
+        """The index of the first maximum along `axis`, and the maximum, which is NaN if any entry is."""
+        return self.argmax(x, axis=axis, keepdims=True), self.largest(x, (axis,))
 
     def log_softmax(self, x: Array, axis: int) -> Array:
         shifted = x - self.constant(self.largest(x, (axis,)))
@@ -343,6 +349,10 @@ class Namespace:
             if done == taps:
                 return result
             z, span = cut(z, 0, span) + cut(z, span, span), 2 * span
+
+    def finite_window_sum(self, z: Array, axis: int, taps: int | tuple[float, ...]) -> Array:
+        """`window_sum`, but a NaN or inf may spoil windows that do not hold it."""
+        return self.window_sum(z, axis, taps)
 
     def chained(self, arrays: Sequence[Array]) -> Array:
         """Many small arrays of one dtype, joined along their first axis."""

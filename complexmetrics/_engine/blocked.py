@@ -60,7 +60,14 @@ def _budget(job: Job) -> int:
     """The most elements in a block."""
     signals = job.operands.signals
     parts = 2 if any(isinstance(z, Parts) or NUMPY.kind(z).complex for z in signals) else 1
-    budget = BLOCK_BYTES // (parts * job.dtype.itemsize * job.formula.bulk)
+    size, bulk = parts * job.dtype.itemsize, job.formula.bulk
+    in_place = all(
+        type(z) is np.ndarray and z.flags.forc and z.dtype.isnative and z.itemsize == size for z in signals
+    )
+    whole_array = len(job.axes) == len(job.shape) and job.operands.weights is None and not job.operands.masks
+    if not (in_place and whole_array) or job.integers:
+        bulk = max(bulk, 1)
+    budget = int(BLOCK_BYTES / size / bulk)
     if job.formula.finish is not None or job.axes:
         budget = min(budget, MOST_ITEMS * math.prod([job.shape[axis] for axis in job.axes]))
     return max(budget, job.least_block, 1)
@@ -140,7 +147,9 @@ class _Blocked:
 
     def _carefully(self, job: Job) -> "_Blocked":
         # Double precision and masking take several times the room.
-        return _Blocked(job, max(self.budget // 4, job.least_block, 1), careful=True)
+        return _Blocked(
+            job, max(int(self.budget * min(job.formula.bulk, 1)) // 4, job.least_block, 1), careful=True
+        )
 
     def _mended(self, part: Job, values: Any, failed: Array) -> Any:
         """`values`, with those of the `failed` items computed again."""
@@ -254,7 +263,7 @@ def run(job: Job, stage: Stage) -> Any:
         return eager.run(job, stage)
     _keep_freed_memory()
     budget = _budget(job)
-    if 4 * size <= budget and len(job.axes) == len(job.shape):
+    if size <= budget and size * job.dtype.itemsize <= BLOCK_BYTES // 4 and len(job.axes) == len(job.shape):
         return eager.run(job, stage)
     blocked = _Blocked(job, budget)
     if stage is Stage.STATE:

@@ -34,8 +34,8 @@ class Formula(NamedTuple):
     pools: str | None = None
     """The reduction across unweighted items that gives the value of all of them taken as one."""
 
-    bulk: int = 1
-    """How many times smaller than usual a block must be, for all its temporaries to fit."""
+    bulk: float = 1
+    """How many times smaller than usual a block must be for its temporaries; below 1 if it makes none."""
 
 
 class Operands(NamedTuple):

@@ -75,7 +75,8 @@ class _Counts(NamedTuple):
     @staticmethod
     def of(xp: Namespace, samples: Samples) -> "_Counts":
         k, keep, weights = samples.classes, samples.keep, samples.weights
-        cells = samples.pred * k + samples.target
+        cells = samples.pred * k
+        cells += samples.target
         if weights is not None:
             weights = xp.reshape(xp.cast(xp.keep(xp.spread(weights, cells), keep), xp.wide(cells)), (-1,))
             counts = xp.cast(xp.count(xp.reshape(cells, (-1,)), weights, k * k), weights.dtype)
@@ -257,5 +258,5 @@ def confusion(
     classes = job.formula.options[0].classes
     _limit(classes)
     # Each block fills a matrix of its own, so it must be worth one.
-    job.least_block = 2 * classes**2 * math.prod([job.shape[axis] for axis in job.axes])
+    job.least_block = 4 * classes**2 * math.prod([job.shape[axis] for axis in job.axes])
     return job

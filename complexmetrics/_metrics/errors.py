@@ -4,8 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 from .._arrays.namespace import Namespace
-from .._arrays.types import Array, Axis
-from .._engine.block import Over
+from .._arrays.types import Array, Axis, times
+from .._engine.block import CAREFUL, Over
 from .._engine.job import Formula, Job
 from .._engine.run import metric
 from .._engine.statistics import Power, Sum
@@ -18,15 +18,16 @@ class AmplitudePhase(NamedTuple):
     phase: Array
 
 
-def squared_error(over: Over, pred: Array, target: Array) -> tuple[Power]:
+def squared_error(over: Over, pred: Array, target: Array, target_power: Array | None = None) -> tuple[Power]:
     error = Power.of(over, fitted(over, pred) - target)
     if over.prior is not None and over.margins is not None:  # the aligned prediction was rounded
-        over.expect_digits(error.sum, over.energy(target), 2)
+        over.expect_digits(error.sum, over.energy(target) if target_power is None else target_power, 2)
     return (error,)
 
 
 def squared_error_and_target(over: Over, pred: Array, target: Array) -> tuple[Power, Power]:
-    return *squared_error(over, pred, target), Power.of(over, target)
+    power = Power.of(over, target)
+    return *squared_error(over, pred, target, power.sum), power
 
 
 def _absolute_error(over: Over, pred: Array, target: Array) -> tuple[Sum]:
@@ -43,8 +44,12 @@ def _absolute_error_and_target(over: Over, pred: Array, target: Array) -> tuple[
 def _amplitude_and_phase_errors(over: Over, pred: Array, target: Array) -> tuple[Sum, Sum]:
     xp, pred = over.xp, fitted(over, pred)
     pred_size, target_size = xp.magnitude(pred), xp.magnitude(target)
-    turn = xp.magnitude(xp.phase(pred, pred_size) - xp.phase(target, target_size))
-    turn = xp.keep(xp.minimum(turn, 2 * math.pi - turn), xp.minimum(pred_size, target_size) != 0)
+    # The target is made a unit first, so that the product has the range of the prediction.
+    unit = times(xp.conjugate(target), 1 / xp.clamp(xp.constant(target_size), over.precision.tiny, None))
+    turn = xp.magnitude(xp.phase(times(pred, unit), pred_size))
+    if over.care == CAREFUL and xp.is_complex(pred):  # rounding leaves equal values a hair apart
+        error = xp.parts(pred - target)
+        turn = xp.keep(turn, (error.real != 0) | (error.imag != 0))
     amplitude, phase = Sum.of(over, xp.magnitude(pred_size - target_size)), Sum.of(over, turn)
     if over.margins is not None and (xp.is_complex(pred) or over.prior is not None):
         over.expect_digits(amplitude.value, over.sum(target_size), 1)

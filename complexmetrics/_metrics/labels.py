@@ -44,10 +44,8 @@ def in_range(
     xp: Namespace, name: str, indices: Array, classes: int, keep: Array | None, offset: int = 0
 ) -> tuple[Array, Array | None]:
     """Indices that are all in 0 … classes − 1, and the flags of the kept ones that were not."""
-    if xp.readable:
-        low, high = xp.bounds(indices)
-        if low >= 0 and high < classes:
-            return indices, None
+    if xp.readable and xp.are_indices(indices, classes):
+        return indices, None
     inside = (indices >= 0) & (indices < classes)
     bad = both(~inside, keep)
     if xp.readable and xp.any(bad):

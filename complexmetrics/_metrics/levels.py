@@ -39,7 +39,7 @@ def _magnitude_sum(over: Over, x: Array) -> tuple[Sum]:
     return (Sum.of(over, over.xp.magnitude(x)),)
 
 
-_FNORM = Formula(_power, _norm)
+_FNORM = Formula(_power, _norm, bulk=0.25)
 _PLAIN_NORMS = {
     1.0: Formula(_magnitude_sum, value_of, delicate=False),
     2.0: _FNORM,

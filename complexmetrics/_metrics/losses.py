@@ -94,8 +94,8 @@ class _Distribution:
         self.shares = over.nonnegative(over.masked(target, keep), keep, message)
         self.labelled = over.energy(target) != 0 if ignore_unlabeled else None
         if ignore is not None:
-            other = xp.first_largest(target, over.job.axes[0]) != ignore
-            self.labelled = labels.both(self.labelled, other | ~(over.energy(target) > 0))
+            label, top = xp.first_largest(target, over.job.axes[0])
+            self.labelled = labels.both(self.labelled, (label != ignore) | ~(top > 0))
 
     def select(self, z: Array) -> Array:
         return z

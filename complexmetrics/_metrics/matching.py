@@ -103,7 +103,7 @@ class _Search:
             allowed &= _at(xp, self.labels, table) == spread(xp.take(self.detections.labels, rows))
         found = xp.nonzero(xp.any(allowed, axis=axis))[0]
         overlaps, allowed = xp.take(overlaps, found, axis=1 - axis), xp.take(allowed, found, axis=1 - axis)
-        best = xp.first_largest(xp.keep(overlaps, allowed) - xp.cast(~allowed, overlaps.dtype), axis)
+        best, _ = xp.first_largest(xp.keep(overlaps, allowed) - xp.cast(~allowed, overlaps.dtype), axis)
         return xp.take(rows, found), xp.take(first, found) + xp.reshape(best, (-1,))
 
 

@@ -9,7 +9,7 @@ from .._engine.job import Formula, Job, Operands
 from .._engine.run import metric
 from .labels import as_indices, either, flagged
 from .planning import working_dtype
-from .samples import nan_flags, ranked
+from .samples import best_class, ranked
 
 _CONVERTS = "it reduces nothing. Call it on each batch"
 
@@ -55,10 +55,9 @@ def categorical2onehot(labels: Array, nclass: int | None = None, offset: int = 0
 
 
 def _largest_class(over: Over, x: Array, offset: int) -> Array:
-    xp, axis = over.xp, over.job.axes[0]
-    scores = ranked(xp, x, "mean")
-    bad = nan_flags(xp, "x", scores, axis, None)
-    index = xp.cast(xp.first_largest(scores, axis), over.dtype) + offset
+    xp = over.xp
+    index, bad = best_class(xp, "x", ranked(xp, x, "mean"), over.job.axes[0], None)
+    index = xp.cast(index, over.dtype) + offset
     return index if bad is None else xp.undefined(index, bad)
 
 

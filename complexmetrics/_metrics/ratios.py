@@ -26,7 +26,7 @@ def _signal_and_noise(over: Over, signal: Array, noise: Array) -> tuple[Power, P
     return Power.of(over, signal), Power.of(over, noise)
 
 
-_SNR = Formula(_signal_and_noise, decibels)
+_SNR = Formula(_signal_and_noise, decibels, bulk=0.25)
 
 
 @metric

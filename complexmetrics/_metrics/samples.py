@@ -1,6 +1,5 @@
 """Reading a classifier's output and its target as one pair of labels for each sample."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,12 +67,10 @@ def ranked(xp: Namespace, scores: Array, score: str) -> Array:
     return scores.real + scores.imag if score == "mean" else scores.real
 
 
-def nan_flags(xp: Namespace, name: str, scores: Array, axis: int, keep: Array | None) -> Array | None:
-    if xp.kind(scores).code != "f" or (xp.readable and not math.isnan(xp.least(scores))):
-        return None
-    return labels.flagged(
-        xp, xp.any(xp.isnan(scores), axis=axis, keepdims=True), keep, _NAN_SCORE.format(name)
-    )
+def best_class(xp: Namespace, name: str, scores: Array, axis: int, keep: Array | None) -> tuple[Array, Any]:
+    """The index of the first largest score, and the flags of the samples that have a NaN."""
+    index, top = xp.first_largest(scores, axis)
+    return index, labels.flagged(xp, top != top, keep, _NAN_SCORE.format(name))
 
 
 def _read(over: Over, pred: Array, target: Array, weights: Array | None, reading: Reading) -> Samples:
@@ -91,8 +88,8 @@ def _read(over: Over, pred: Array, target: Array, weights: Array | None, reading
             bad = labels.either(
                 bad, labels.flagged(xp, xp.any(~(shares >= 0), axis=axis, keepdims=True), keep, message)
             )
-        keep = labels.both(keep, xp.largest(shares, (axis,)) != 0)
-        target = xp.first_largest(shares, axis)
+        target, top = xp.first_largest(shares, axis)
+        keep = labels.both(keep, top != 0)
     target, flags = _indices(xp, "target", target, pred, keep, reading)
     bad = labels.either(bad, flags)
     if reading.ignore is not None:
@@ -101,9 +98,8 @@ def _read(over: Over, pred: Array, target: Array, weights: Array | None, reading
     if reading.score is None:
         pred, flags = _indices(xp, "pred", pred, target, keep, reading)
     else:
-        scores, axis = ranked(xp, pred, reading.score), over.job.axes[0]
-        flags = nan_flags(xp, "pred", scores, axis, keep)
-        pred = xp.cast(xp.first_largest(scores, axis), target.dtype)
+        pred, flags = best_class(xp, "pred", ranked(xp, pred, reading.score), over.job.axes[0], keep)
+        pred = xp.cast(pred, target.dtype)
     bad = labels.either(bad, flags)
 
     if reading.classes is not None:

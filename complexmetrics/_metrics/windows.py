@@ -9,7 +9,7 @@ from .._arrays.intake import Inputs
 from .._arrays.namespace import Namespace
 from .._arrays.options import integer, word
 from .._arrays.types import Array, times
-from .._engine.block import CAREFUL, Over, precision_of
+from .._engine.block import CAREFUL, PLAIN, Over, precision_of
 from .._engine.job import Formula, Job
 from .._engine.run import metric
 from .._engine.statistics import Sum
@@ -33,77 +33,86 @@ def _slide(job: Job, widths: tuple[int, ...], padded: bool) -> None:
 
 
 def _window_sums(over: Over, z: Array, taps: tuple[float, ...] | None = None) -> Array:
+    window_sum = over.xp.finite_window_sum if over.care == PLAIN else over.xp.window_sum
     for axis, width in over.job.window:
-        z = over.xp.window_sum(z, axis, taps or width)
+        z = window_sum(z, axis, taps or width)
     return z
 
 
 _BELL = [math.exp(-((k - 5) ** 2) / (2 * 1.5**2)) for k in range(11)]
-_GAUSSIAN = tuple(tap / sum(_BELL) for tap in _BELL)
+
+# The taps along each axis, and a window's population variance over the one that it is to use.
+_WINDOWS = {"uniform": ((1 / 7,) * 7, 48 / 49), "gaussian": (tuple(tap / sum(_BELL) for tap in _BELL), 1.0)}
 _K1, _K2 = 0.01, 0.03
 
 
-def _variance_about_middles(over: Over, z: Array, taps: tuple[float, ...] | None) -> Array:
+def _variance_about_middles(over: Over, z: Array, taps: tuple[float, ...]) -> Array:
     """Each window's variance, from deviations from its own middle, which lose nothing beside a high step."""
     variance = None
     for axis, width in over.job.window:
-        shares = taps or (1 / width,) * width
         shifts = [z[(*[slice(None)] * axis, slice(k, k + 1 - width or None), ...)] for k in range(width)]
         deviations = [shift - shifts[width // 2] for shift in shifts]
-        mean = sum(x * share for x, share in zip(deviations, shares, strict=True))
-        between = sum(x * x * share for x, share in zip(deviations, shares, strict=True)) - mean * mean
-        variance = between if variance is None else between + over.xp.window_sum(variance, axis, shares)
+        mean = sum(x * tap for x, tap in zip(deviations, taps, strict=True))
+        between = sum(x * x * tap for x, tap in zip(deviations, taps, strict=True)) - mean * mean
+        variance = between if variance is None else between + over.xp.window_sum(variance, axis, taps)
         z = shifts[width // 2] + mean
     return variance
 
 
-def _similarity(over: Over, x: Array, y: Array, unit: Any, gaussian: bool) -> Array:
+def _similarity(over: Over, x: Array, y: Array, peak: Any, window: str) -> Array:
     """The sum of SSIM over the windows of two real images.
 
     It is written in their sum s and difference d, which takes four windowed sums, not five, and
     gives exactly 1 for equal images. Both are centred, so that an offset costs no digits.
     """
-    xp, axes = over.xp, over.job.axes
-    taps, weight, degrees = (_GAUSSIAN, 1.0, 1.0) if gaussian else (None, 49.0, 48.0)
+    xp, axes, (taps, correction) = over.xp, over.job.axes, _WINDOWS[window]
     x_centre, y_centre = (
         over.like(xp.total(xp.constant(z), axes) / xp.size_along(z, axes), z) for z in (x, y)
     )
-    a, b = (x - x_centre) * unit, (y - y_centre) * unit
+    a, b, unit = x - x_centre, y - y_centre, 1.0
+    if over.care == CAREFUL:  # in units of the peak, whose square may be out of range
+        unit, peak = 1 / peak, 1.0
+        a, b = a * unit, b * unit
 
     def moments(combine: Callable[[Array, Array], Array]) -> tuple[Array, Array, Array | None]:
+        """Each window's squared mean, variance, and mean square about the centre."""
         z = combine(a, b)
         if over.care == CAREFUL and over.dtype == xp.float32:  # there is no double precision to turn to
-            average = _window_sums(over, combine(x, y), taps) * (unit / weight)
-            return average * average, _variance_about_middles(over, z, taps) * weight, None
-        total, squares = _window_sums(over, z, taps), _window_sums(over, z * z, taps)
-        average = total if gaussian else total * (1 / weight)
-        return xp.abs2(average + combine(x_centre, y_centre) * unit), squares - total * average, squares
+            mean = _window_sums(over, combine(x, y), taps) * unit
+            return mean * mean, _variance_about_middles(over, z, taps), None
+        mean, square = _window_sums(over, z, taps), _window_sums(over, z * z, taps)
+        return xp.abs2(mean + combine(x_centre, y_centre) * unit), square - mean * mean, square
 
-    s_level, s_spread, s_squares = moments(operator.add)
-    d_level, d_spread, d_squares = moments(operator.sub)
-    s_level, s_spread = s_level + 2 * _K1**2, s_spread + 2 * _K2**2 * degrees
+    s_level, s_spread, s_square = moments(operator.add)
+    d_level, d_spread, d_square = moments(operator.sub)
+    s_level = s_level + 2 * (_K1 * peak) * (_K1 * peak)
+    s_spread = s_spread + 2 * correction * (_K2 * peak) * (_K2 * peak)
     reciprocal = 1 / (s_spread + d_spread)
+    structure = (s_spread - d_spread) * reciprocal
+    if over.margins is not None:
+        over.expect_in_range((xp.zeros_like(x_centre) + peak) ** 2 * over.size)
     if over.margins is not None and over.dtype == xp.float32:
         # How many times the rounding of the squares, and of the centre, is magnified.
-        squares, d_spread_, d_squares, scale = map(xp.constant, (s_squares, d_spread, d_squares, reciprocal))
-        risk = over.inner(d_squares, scale) + 0.25 * over.inner(squares * scale, d_spread_ * scale)
-        over.expect(over.size * (40 - 4 * xp.abs2((x_centre + y_centre) * unit)) - xp.abs(risk))
-    return over.inner((s_level - d_level) / (s_level + d_level), (s_spread - d_spread) * reciprocal)
+        s_risk, scale = xp.constant(s_square) * xp.constant(reciprocal), xp.constant(reciprocal)
+        s_risk = over.sum(s_risk) - over.inner(s_risk, xp.constant(structure))
+        risk = xp.abs(over.inner(xp.constant(d_square), scale) + s_risk / 8)
+        over.expect(over.size * (40 - 4 * xp.abs2((x_centre + y_centre) / peak)) - risk)
+    return over.inner((s_level - d_level) / (s_level + d_level), structure)
 
 
-def _ssim(over: Over, pred: Array, target: Array, vpeak: Any, gaussian: bool, on_parts: bool) -> tuple[Sum]:
+def _ssim(over: Over, pred: Array, target: Array, vpeak: Any, window: str, on_parts: bool) -> tuple[Sum]:
     xp = over.xp
     peak = peaks.checked(xp, vpeak, over.dtype) if over.prior is None else over.like(over.prior, pred)
     if not xp.is_complex(pred):
-        total = _similarity(over, pred, target, 1 / peak, gaussian)
+        total = _similarity(over, pred, target, peak, window)
     elif on_parts:
         p, y = xp.parts(pred), xp.parts(target)
-        real, imag = (
-            _similarity(over, a, b, 1 / peak, gaussian) for a, b in ((p.real, y.real), (p.imag, y.imag))
+        total = _similarity(over, p.real, y.real, peak, window) + _similarity(
+            over, p.imag, y.imag, peak, window
         )
-        total = (real + imag) / 2
+        total = total / 2
     else:
-        total = _similarity(over, xp.magnitude(pred), xp.magnitude(target), 1 / peak, gaussian)
+        total = _similarity(over, xp.magnitude(pred), xp.magnitude(target), peak, window)
     return (Sum(over.expect_finite(total)),)
 
 
@@ -139,13 +148,13 @@ def ssim(
         >>> print(cm.ssim(ramp * 1j, ramp + 8, vpeak="max").round(4))
         0.974
     """
-    gaussian = word("window", window, ("uniform", "gaussian")) == "gaussian"
+    window = word("window", window, ("uniform", "gaussian"))
     on_parts, vpeak = word("on", on, ("magnitude", "parts")) == "parts", peaks.parsed(vpeak)
     prior = Formula(_target_peak, value_of) if vpeak is peaks.LARGEST else None
-    formula = Formula(_ssim, _mean_similarity, (gaussian, on_parts), prior=prior, bulk=4)
+    formula = Formula(_ssim, _mean_similarity, (window, on_parts), prior=prior, bulk=2)
     inputs = Inputs({"pred": pred, "target": target, **peaks.as_argument(vpeak)})
     job = plan_signals(formula, inputs, ("pred", "target"), caxis, False, None, reduction)
-    _slide(job, (11, 11) if gaussian else (7, 7), padded=False)
+    _slide(job, (len(_WINDOWS[window][0]),) * 2, padded=False)
     job.axes = job.axes[-2:]
     if vpeak is None and (vpeak := peaks.of_dtype(inputs)) is None:
         raise ValueError(
