@@ -77,6 +77,9 @@ class NumPy(Namespace):
             dtype = _COMPLEX[dtype]
         return z if z.dtype is dtype else z.astype(dtype, copy=False) if z.ndim else dtype.type(z)
 
+    def widen(self, z: Array) -> Array:
+        return z if type(z) is np.float64 else super().widen(z)
+
     def load(self, z: Array, dtype: DType) -> Array:
         if isinstance(z, Parts):
             return Parts(self.load(z.real, dtype), self.load(z.imag, dtype))

@@ -9,6 +9,7 @@ import torch
 from torch.autograd import forward_ad
 
 from . import _torch_autograd as fast
+from ._numpy import NUMPY
 from .namespace import Kind, Namespace
 from .types import Array, Axes, DType, Parts, each_part
 
@@ -16,6 +17,24 @@ _NOT_IN_NUMPY = (torch.bfloat16, torch.complex32)
 
 # Below this many elements, an autograd function written in Python costs more than it saves.
 _WORTH_A_FUNCTION = 1 << 12
+
+
+def _kind(dtype: DType) -> Kind:
+    if dtype.is_complex:
+        return Kind("f", 4 * dtype.itemsize, True)
+    code = (
+        "f"
+        if dtype.is_floating_point
+        else "b"
+        if dtype == torch.bool
+        else "u"
+        if "uint" in str(dtype)
+        else "i"
+    )
+    return Kind(code, 8 * dtype.itemsize)
+
+
+_KINDS = {dtype: _kind(dtype) for dtype in vars(torch).values() if isinstance(dtype, torch.dtype)}
 
 
 def _recording() -> bool:
@@ -47,11 +66,7 @@ class Torch(Namespace):
         return x.detach()
 
     def kind(self, x: Array) -> Kind:
-        dtype = x.dtype
-        if dtype.is_complex:
-            return Kind("f", 4 * dtype.itemsize, True)
-        code = "f" if dtype.is_floating_point else "b" if dtype == torch.bool else "ui"[dtype.is_signed]
-        return Kind(code, 8 * dtype.itemsize)
+        return _KINDS[x.dtype]
 
     def is_complex(self, z: Array) -> bool:
         return isinstance(z, Parts) or z.dtype.is_complex
@@ -137,6 +152,12 @@ class EagerTorch(Torch):
     autograd = True
     splits = False
 
+    def load(self, z: Array, dtype: DType) -> Array:
+        if isinstance(z, Parts):
+            return self.at_precision(z, dtype)
+        dtype = dtype.to_complex() if z.dtype.is_complex else dtype
+        return z if z.dtype == dtype else z.to(dtype)
+
     def split(self, x: Array, axis: int) -> Array:
         moved = x.movedim(axis, -1)
         *outer, inner = moved.stride()
@@ -150,14 +171,16 @@ class EagerTorch(Torch):
             return self.energy(z.real, axes) + self.energy(z.imag, axes)
         if z.numel() >= _WORTH_A_FUNCTION and axes:
             return fast.Energy.apply(z, axes)
-        return self.total(self.abs2(z), axes)
+        if len(axes) < z.ndim:
+            return self.total(self.abs2(z), axes)
+        return fast.real_view(z).square().sum()
 
     def abs2(self, z: Array) -> Array:
         if isinstance(z, Parts):
             return self.abs2(z.real) + self.abs2(z.imag)
         if z.numel() >= _WORTH_A_FUNCTION:
             return fast.Energy.apply(z, ())
-        return (z * z.conj()).real if z.is_complex() else z.square()
+        return fast.real_view(z).square().sum(-1) if z.is_complex() else z.square()
 
     def magnitude(self, z: Array) -> Array:
         z = self.join(z)
@@ -180,13 +203,24 @@ class CpuTorch(EagerTorch):
     def host_view(self, x: Array) -> Array | None:
         if x.requires_grad and torch.is_grad_enabled():
             return None
-        return self.to_host(x) if x.dtype not in _NOT_IN_NUMPY else None
+        if x.dtype in _NOT_IN_NUMPY:
+            return None
+        return x.numpy(force=x.requires_grad or x.is_conj() or x.is_neg())
+
+    def single_entries(self, x: Array, axis: int) -> tuple[Array, Array] | None:
+        if x.requires_grad or x.numel() < _WORTH_A_FUNCTION:
+            return None
+        index, top = NUMPY.first_largest(values := x.numpy(force=True), axis)
+        if np.count_nonzero(values != 0) != np.count_nonzero(top != 0):
+            return None
+        return torch.from_numpy(index), torch.from_numpy(top)
 
     def bounds(self, z: Array) -> tuple[Any, Any]:
         if isinstance(z, Parts) or z.numel() == 0:
             return super().bounds(z)
         if z.ndim == 0 and not z.is_complex():
-            return z.item(), z.item()
+            value = z.item()
+            return value, value
         low, high = torch.aminmax(fast.real_view(z.detach()))
         return low.item(), high.item()
 

@@ -17,7 +17,7 @@ _PLAIN = Namespace(array_api_compat.torch)
 
 
 def real_view(z: Array) -> Array:
-    return torch.view_as_real(z.resolve_conj()) if z.is_complex() else z
+    return torch.view_as_real(z.resolve_conj() if z.is_conj() else z) if z.is_complex() else z
 
 
 def scaled(z: Array, factor: Array) -> Array:

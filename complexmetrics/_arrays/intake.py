@@ -15,22 +15,23 @@ from .types import Array, Parts, each_array, each_part
 
 # A library that was never imported has made no array, so none is imported to ask.
 _ARRAY_CLASSES = (
-    ("torch", ("Tensor",)),
-    ("jax", ("Array",)),
-    ("dask.array", ("Array",)),
-    ("cupy", ("ndarray",)),
-    ("tensorflow", ("Tensor", "Variable")),
+    ("torch", "Tensor"),
+    ("jax", "Array"),
+    ("dask.array", "Array"),
+    ("cupy", "ndarray"),
+    ("tensorflow", "Tensor"),
+    ("tensorflow", "Variable"),
 )
-_PLAIN = (float, int, bool, complex, list, tuple)
+_AS_NUMPY = (np.ndarray, np.generic, float, int, complex, list, tuple)
 
 
 def _library(value: Any) -> Any:
     """The name of a known library, the namespace of another, or None for what counts as NumPy."""
-    if type(value) in _PLAIN or isinstance(value, (np.ndarray, np.generic)):
+    if isinstance(value, _AS_NUMPY):
         return None
-    for name, classes in _ARRAY_CLASSES:
+    for name, cls in _ARRAY_CLASSES:
         module = sys.modules.get(name)
-        if module is not None and any(isinstance(value, getattr(module, cls)) for cls in classes):
+        if module is not None and isinstance(value, getattr(module, cls)):
             return name
     return array_api_compat.array_namespace(value) if hasattr(value, "__array_namespace__") else None
 
@@ -39,6 +40,8 @@ _standard = functools.cache(Namespace)
 
 
 def _namespace(library: Any, arrays: Sequence[Array]) -> Namespace:
+    if library is None:
+        return NUMPY
     # Import statements, which torch.compile can follow.
     if library == "torch":
         from ._torch import namespace
@@ -51,7 +54,7 @@ def _namespace(library: Any, arrays: Sequence[Array]) -> Namespace:
     elif library == "tensorflow":
         from ._tensorflow import namespace
     else:
-        return NUMPY if library is None else _standard(library)
+        return _standard(library)
     return namespace(arrays)
 
 
@@ -159,26 +162,29 @@ class Inputs:
                 name: x if name in foreign else xp.adopt(x, originals[0]) for name, x in named.items()
             }
             return
-        self.arrays = arrays = {}
-        for name, value in named.items():
-            x = value if name in foreign else _as_numpy(name, value)
-            if name not in foreign and NUMPY.kind(x).code == "s" and (originals or not text):
-                raise TypeError(f"{name} must hold numbers, but got text of dtype {x.dtype}.")
-            if (name not in foreign or xp.runner == "chunked") and _is_masked(x):
-                x = self._unmask(name, x, maskable)
-            arrays[name] = x
-        if not originals:
-            return
-        views = [xp.host_view(x) for x in originals]
-        if all(view is not None for view in views):
-            self.like = originals[0]
-            arrays.update(zip(foreign, views, strict=True))
-            return
+        self.arrays = arrays = foreign
+        if len(foreign) < len(named) or xp.runner == "chunked":
+            self.arrays = arrays = {}
+            for name, value in named.items():
+                x = value if name in foreign else _as_numpy(name, value)
+                if name not in foreign and NUMPY.kind(x).code == "s" and (originals or not text):
+                    raise TypeError(f"{name} must hold numbers, but got text of dtype {x.dtype}.")
+                arrays[name] = self._unmask(name, x, maskable) if _is_masked(x) else x
+        views = {}
+        for name, x in foreign.items():
+            views[name] = xp.host_view(x)
+            if views[name] is None:
+                self._move_to(xp, foreign, originals[0])
+                return
+        self.like = originals[0] if originals else None
+        arrays.update(views)
+
+    def _move_to(self, xp: Namespace, foreign: dict[str, Array], like: Array) -> None:
         self.xp = xp
-        for group in (arrays, self.masks):
+        for group in (self.arrays, self.masks) if self.arrays is not foreign else ():
             for name, x in group.items():
                 if name not in foreign:
-                    group[name] = _move(xp, x, originals[0])
+                    group[name] = _move(xp, x, like)
 
     def _unmask(self, name: str, x: Array, maskable: bool) -> Array:
         if not maskable:

@@ -123,6 +123,11 @@ class Namespace:
             return self.cast(z, self.complex128 if dtype == self.float64 else self.complex64)
         return each_part(lambda part: self.cast(part, dtype), z)
 
+    def widen(self, z: Array) -> Array:
+        """`z` as one array, at the widest precision if it is floating."""
+        z = self.join(z)
+        return self.at_precision(z, self.wide(z)) if self.kind(z).code == "f" else z
+
     def load(self, z: Array, dtype: DType) -> Array:
         """An input, ready for arithmetic at the precision of `dtype`."""
         return self.at_precision(self.parts(z) if self.splits and self.is_complex(z) else z, dtype)
@@ -309,6 +314,10 @@ class Namespace:
     def first_largest(self, x: Array, axis: int) -> tuple[Array, Array]:
         """The index of the first maximum along `axis`, and the maximum, which is NaN if any entry is."""
         return self.argmax(x, axis=axis, keepdims=True), self.largest(x, (axis,))
+
+    def single_entries(self, x: Array, axis: int) -> tuple[Array, Array] | None:
+        """`first_largest` of a non-negative `x`, if all its other entries are 0 and that is worth finding."""
+        return None
 
     def log_softmax(self, x: Array, axis: int) -> Array:
         shifted = x - self.constant(self.largest(x, (axis,)))

@@ -69,16 +69,19 @@ def each_part(function: Callable[[Array], Array], z: Array) -> Array:
     return z.map(function) if isinstance(z, Parts) else function(z)
 
 
+_CONSTANTS = frozenset({type(None), float, int, bool, Fixed})
+
+
 def is_constant(value: Any) -> bool:
     """Whether `value` is None, a Python number or `Fixed`, and so the same for every block."""
-    return value is None or type(value) in (float, int, bool, Fixed)
+    return type(value) in _CONSTANTS
 
 
 def each_array(function: Callable[[Array], Any], nest: Any) -> Any:
     """Apply `function` to every array or `Parts` in a nest of tuples, keeping the constants."""
-    if isinstance(nest, tuple):
-        return rebuilt(nest, [each_array(function, branch) for branch in nest])
-    return nest if is_constant(nest) else function(nest)
+    if not isinstance(nest, tuple):
+        return nest if type(nest) in _CONSTANTS else function(nest)
+    return rebuilt(nest, [x if type(x) in _CONSTANTS else each_array(function, x) for x in nest])
 
 
 def rebuilt(nest: tuple[Any, ...], branches: list[Any]) -> Any:
@@ -97,9 +100,8 @@ def arrays_in(nest: Any) -> list[Array]:
 
 def first_array(nest: Any) -> Array:
     """The first of `arrays_in`, or None."""
-    if not isinstance(nest, tuple):
-        return nest.real if isinstance(nest, Parts) else None if is_constant(nest) else nest
-    for branch in nest:
-        if (found := first_array(branch)) is not None:
-            return found
+    for x in nest if isinstance(nest, tuple) else (nest,):
+        found = None if type(x) in _CONSTANTS else first_array(x) if isinstance(x, tuple) else x
+        if found is not None:
+            return found.real if isinstance(found, Parts) else found
     return None

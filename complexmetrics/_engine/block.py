@@ -54,12 +54,7 @@ class State(NamedTuple):
 
 def widened(xp: Namespace, nest: Any) -> Any:
     """Statistics made ready to merge: at the widest precision, and with no `Parts`."""
-
-    def widen(z: Array) -> Array:
-        z = xp.join(z)
-        return xp.at_precision(z, xp.wide(z)) if xp.kind(z).code == "f" else z
-
-    return each_array(widen, nest)
+    return each_array(xp.widen, nest)
 
 
 class Over:

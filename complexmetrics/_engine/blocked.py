@@ -26,7 +26,7 @@ MOST_ITEMS = 1 << 15
 """In one tile, as each item has several statistics."""
 
 SMALL = 1 << 12
-"""Up to this many elements, planning would take longer than the work."""
+"""Up to this many elements, or 16 times as many in one item, planning would cost more than it saves."""
 
 Index = tuple[slice, ...]
 _ALL = slice(None)
@@ -200,7 +200,10 @@ class _Blocked:
         """Room for a value per item, arranged like the operands and in their memory order."""
         plan = self.tiling
         shape = [1 if axis in plan.axes else plan.shape[axis] for axis in plan.memory_order()]
-        return np.empty(shape, dtype).transpose(plan.turn)
+        # Aligned to 64 bytes, which lets JAX take a result over without a copy.
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        room = np.empty(size + 64, np.uint8)
+        return np.ndarray(shape, dtype, room, -room.ctypes.data % 64).transpose(plan.turn)
 
     def _restored(self, nest: Any) -> Any:
         if self.one_item:
@@ -244,17 +247,18 @@ class _Blocked:
 
         tiles, states = zip(*fold(work, self.tiles.total, list.__iadd__, self.across_tiles), strict=True)
 
-        def join(pieces: Any) -> Any:
-            if isinstance(pieces[0], tuple):
-                return rebuilt(pieces[0], [join(branch) for branch in zip(*pieces, strict=True)])
-            if all(map(is_constant, pieces)):
-                return pieces[0]
-            whole = self._empty(np.result_type(*pieces))
-            for tile, piece in zip(tiles, pieces, strict=True):
-                whole[tile] = piece
-            return whole
+        return self._restored(self._joined(tiles, states))
 
-        return self._restored(join(states))
+    def _joined(self, tiles: Any, pieces: Any) -> Any:
+        """One nest from those of the tiles."""
+        if isinstance(pieces[0], tuple):
+            return rebuilt(pieces[0], [self._joined(tiles, branch) for branch in zip(*pieces, strict=True)])
+        if all(map(is_constant, pieces)):
+            return pieces[0]
+        whole = self._empty(np.result_type(*pieces))
+        for tile, piece in zip(tiles, pieces, strict=True):
+            whole[tile] = piece
+        return whole
 
 
 def run(job: Job, stage: Stage) -> Any:
@@ -262,10 +266,9 @@ def run(job: Job, stage: Stage) -> Any:
     if size <= SMALL:
         return eager.run(job, stage)
     _keep_freed_memory()
-    budget = _budget(job)
-    if size <= budget and size * job.dtype.itemsize <= BLOCK_BYTES // 4 and len(job.axes) == len(job.shape):
+    if size <= 16 * SMALL and len(job.axes) == len(job.shape):
         return eager.run(job, stage)
-    blocked = _Blocked(job, budget)
+    blocked = _Blocked(job, _budget(job))
     if stage is Stage.STATE:
         return blocked.state()
     items = blocked.values() if job.reduction is None else blocked.pool()

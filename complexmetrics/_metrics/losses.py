@@ -6,7 +6,7 @@ from .._arrays import layout
 from .._arrays.intake import Inputs
 from .._arrays.options import integer, number, reduction_word
 from .._arrays.types import Array, Axes, Axis, Parts, times
-from .._engine.block import Over
+from .._engine.block import PLAIN, Over
 from .._engine.job import Formula, Job, Operands
 from .._engine.pooling import Counted, LossTally
 from .._engine.run import metric
@@ -92,16 +92,19 @@ class _Distribution:
         target = xp.parts(target).real if xp.is_complex(target) else target
         message = "target must be one-hot or soft, but has a negative value."
         self.shares = over.nonnegative(over.masked(target, keep), keep, message)
+        self.index = None
+        if found := xp.single_entries(self.shares, over.job.axes[0]):
+            self.index, self.shares = found
         self.labelled = over.energy(target) != 0 if ignore_unlabeled else None
         if ignore is not None:
             label, top = xp.first_largest(target, over.job.axes[0])
             self.labelled = labels.both(self.labelled, (label != ignore) | ~(top > 0))
 
     def select(self, z: Array) -> Array:
-        return z
+        return z if self.index is None else self.over.xp.pick(z, self.index, self.over.job.axes[0])
 
     def weigh(self, selected: Array) -> Array:
-        return self.over.xp.weighted(self.shares, selected, self.over.job.axes)
+        return self.over.xp.weighted(self.shares, selected, self.over.job.axes if self.index is None else ())
 
 
 def _real_parts(over: Over, z: Array) -> list[Array]:
@@ -127,12 +130,13 @@ def _from_probabilities(
     xp, scores = over.xp, []
     message = "pred has a negative probability. If it holds logits, give from_logits=True."
     sums = _real_parts(over, over.like(over.sum(over.nonnegative(pred, keep, message)), pred))
+    hopeful = over.care == PLAIN  # a part that sums to 0 then gives NaN, and so a second attempt
     for part, whole in zip(_real_parts(over, truth.select(pred)), sums, strict=True):
-        q = xp.clamp(part / xp.guard(whole), _CLIP, 1 - _CLIP)
+        q = xp.clamp(part / (whole if hopeful else xp.guard(whole)), _CLIP, 1 - _CLIP)
         scores.append(truth.weigh(xp.log(q) * (1 - q) ** gamma if gamma else xp.log(q)))
     if len(scores) == 1:
         return -scores[0]
-    return (scores[0] + xp.where(sums[1] == 0, scores[0], scores[1])) * -0.5
+    return (scores[0] + (scores[1] if hopeful else xp.where(sums[1] == 0, scores[0], scores[1]))) * -0.5
 
 
 def _cross_entropy(
@@ -241,7 +245,7 @@ def average_cross_entropy(
         bool(from_logits),
         number("gamma", gamma, zero=True),
     )
-    formula = Formula(_cross_entropy, None, options, delicate=False, pool=LossTally, bulk=2)
+    formula = Formula(_cross_entropy, None, options, delicate=False, pool=LossTally)
     return _job(formula, inputs, (pred,), (target, class_weights), (axis,), reduction)
 
 

@@ -1,6 +1,8 @@
 """However an array is chunked, the result is lazy and is NumPy's."""
 
+import gc
 import threading
+import weakref
 
 import dask
 import dask.array as da
@@ -101,3 +103,20 @@ def test_chunks_are_blocked_and_threads_do_not_nest(monkeypatch, tiny_blocks):
         cm.fnorm(da.from_array(noise((4000,)), 2000)).compute(scheduler="sync")
     assert len(seen) > 100
     assert set(seen) == {threading.current_thread()}
+
+
+def test_a_chunk_is_freed_without_the_garbage_collector(tiny_blocks):
+    made = []
+
+    def chunk():
+        values = noise((100,))
+        made.append(weakref.ref(values if values.base is None else values.base))
+        return values
+
+    lazy = da.concatenate([da.from_delayed(dask.delayed(chunk)(), (100,), np.complex64) for _ in range(4)])
+    gc.disable()
+    try:
+        cm.entropy(lazy).compute(scheduler="sync")
+        assert [reference() is None for reference in made] == [True] * 4
+    finally:
+        gc.enable()
