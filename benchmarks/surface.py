@@ -3,6 +3,7 @@
 import functools
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -69,8 +70,11 @@ def _other(name: str) -> Race:
 
 
 def _import_time() -> Race:
+    cache = tempfile.TemporaryDirectory()  # for the bytecode that an installed package has
+
     def importing(modules: str) -> Callable[[], Any]:
-        return lambda: subprocess.check_call([sys.executable, "-c", f"import {modules}"])
+        command = [sys.executable, "-E", "-X", f"pycache_prefix={cache.name}", "-c", f"import {modules}"]
+        return lambda: (subprocess.check_call(command), cache)[0]
 
     peer = {"its dependencies": importing("numpy, array_api_compat")}
     return Race(importing("complexmetrics"), peer, 0.67, agrees=None)

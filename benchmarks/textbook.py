@@ -179,12 +179,14 @@ def in_jax(array: np.ndarray) -> Any:
         return jnp.asarray(array)
 
 
-def _jitted(function: Callable[..., Any], arrays: list[Any]) -> Call:
+def _jitted(function: Callable[..., Any], arrays: list[np.ndarray]) -> Call:
+    """JAX holds dense arrays only, so gathering a strided view is part of its time. Any other move is not."""
     compiled, double = jax.jit(function), arrays[0].real.dtype == np.float64
+    own = [in_jax(x) if x.flags.forc else x for x in arrays]
 
     def call() -> Any:
         with jax.enable_x64(double):
-            return compiled(*arrays)
+            return compiled(*own)
 
     return call
 
@@ -196,7 +198,7 @@ def peers(
     axis: Any = None,
     libraries: tuple[str, ...] = ("numpy", "torch", "jax"),
 ) -> dict[str, Call]:
-    """Every spelling of a metric on `arrays`, with any move to the peer's library made beforehand."""
+    """Every spelling of a metric on `arrays`."""
     is_complex = arrays[0].dtype.kind == "c" or caxis is not None
     squares = ("abs", "parts") if is_complex and name not in _NO_SQUARES else ("abs",)
     dots = axis in (None, 0, tuple(range(1, arrays[0].ndim - (caxis is not None)))) and name not in (
@@ -207,7 +209,7 @@ def peers(
     found: dict[str, Call] = {}
     for library in libraries:
         m = {"numpy": np, "torch": torch, "jax": jnp}[library]
-        own = [x if m is np else torch.from_numpy(x) if m is torch else in_jax(x) for x in arrays]
+        own = [torch.from_numpy(x) if m is torch else x for x in arrays]
         for square in (*squares, *["dot"] * dots):
             function = formula(name, m, square, caxis, axis)
             label = "jax.jit" if m is jnp else library

@@ -26,7 +26,7 @@ MOST_ITEMS = 1 << 15
 """In one tile, as each item has several statistics."""
 
 SMALL = 1 << 12
-"""Up to this many elements, or 16 times as many in one item, planning would cost more than it saves."""
+"""Up to this many elements, or 32 times as many in one item, planning would cost more than it saves."""
 
 Index = tuple[slice, ...]
 _ALL = slice(None)
@@ -266,10 +266,13 @@ def run(job: Job, stage: Stage) -> Any:
     if size <= SMALL:
         return eager.run(job, stage)
     _keep_freed_memory()
-    if size <= 16 * SMALL and len(job.axes) == len(job.shape):
+    if size <= 32 * SMALL and len(job.axes) == len(job.shape):
         return eager.run(job, stage)
     blocked = _Blocked(job, _budget(job))
-    if stage is Stage.STATE:
-        return blocked.state()
-    items = blocked.values() if job.reduction is None else blocked.pool()
+    with np.errstate():
+        if 256 <= blocked.tiling.tile[-1] <= 4096:  # NumPy would copy such rows to join them in its buffer
+            np.setbufsize(512)
+        if stage is Stage.STATE:
+            return blocked.state()
+        items = blocked.values() if job.reduction is None else blocked.pool()
     return items if stage is Stage.ITEMS else eager.conclude(job, items)

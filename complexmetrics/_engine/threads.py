@@ -1,14 +1,13 @@
 """The thread pool of the blocked runner."""
 
 import contextlib
+import contextvars
 import functools
 import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
-
-import numpy as np
 
 from .settings import thread_count
 
@@ -69,7 +68,7 @@ class _Fold(Generic[T]):
 
     def serve(self) -> None:
         try:
-            with alone(self.stop), np.errstate(all="ignore"):
+            with alone(self.stop):
                 for index in self.tickets:
                     if index >= self.count or index - self.merged >= self.lead:
                         self.catch_up(index)
@@ -123,7 +122,8 @@ def fold(
     try:
         with contextlib.suppress(RuntimeError):  # no thread starts once the interpreter is shutting down
             for _ in range(min(threads, count) - 1):
-                helpers.append(_pool(threads - 1).submit(shared.serve))
+                context = contextvars.copy_context()  # which holds NumPy's settings
+                helpers.append(_pool(threads - 1).submit(context.run, shared.serve))
         shared.serve()
         for helper in helpers:
             if not helper.cancel():

@@ -100,7 +100,7 @@ def test_chunks_are_blocked_and_threads_do_not_nest(monkeypatch, tiny_blocks):
 
     monkeypatch.setattr(blocked, "measure", spy)
     with cm.config(threads=4):
-        cm.fnorm(da.from_array(noise((4000,)), 2000)).compute(scheduler="sync")
+        cm.entropy(da.from_array(noise((4000,)), 2000)).compute(scheduler="sync")
     assert len(seen) > 100
     assert set(seen) == {threading.current_thread()}
 
