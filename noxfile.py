@@ -39,7 +39,7 @@ def types(session: nox.Session) -> None:
 
 @nox.session
 def numpy(session: nox.Session) -> None:
-    install(session, *PEERS, *CONTAINERS, extras="plot")
+    install(session, "array-api-strict", *PEERS, *CONTAINERS, extras="plot")
     test(session, "numpy")
 
 

@@ -1,5 +1,8 @@
 """Metrics and losses for complex-valued and real arrays, on NumPy, CuPy, PyTorch, JAX and Dask."""
 
+# First, because Python 3.11 takes 20 ms longer to import it from as deep a stack as our own imports make.
+import numpy as _numpy  # noqa: F401
+
 from . import losses
 from ._engine.settings import config
 from ._metrics.boxes import bbox_iou

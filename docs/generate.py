@@ -42,7 +42,8 @@ def markdown(docstring: str) -> str:
 
 def entry(name: str) -> str:
     function = operator.attrgetter(name)(cm)
-    text = f"### {name}\n\n```python\n{signature(f'cm.{name}', function)}\n```\n\n{markdown(inspect.getdoc(function))}\n"
+    call = signature(f"cm.{name}", function)
+    text = f"### {name}\n\n```python\n{call}\n```\n\n{markdown(inspect.getdoc(function))}\n"
     if inspect.isclass(function):
         methods = [(n, m) for n, m in vars(function).items() if inspect.isfunction(m) and n[0] != "_"]
         text += "".join(f"\n- `{signature(n, m)}`: {inspect.getdoc(m)}" for n, m in methods) + "\n" * bool(
@@ -59,7 +60,8 @@ def reference() -> str:
     parts = [
         f"{NOTICE}\n# Reference\n\n"
         "p is the prediction, y the target, e = p − y, and N the number of elements in an item.\n"
-        "[Conventions](conventions.md) explains `caxis`, `keepcaxis`, `axis`, `reduction`, `weights` and `align`.\n"
+        "[Conventions](conventions.md) explains `caxis`, `keepcaxis`, `axis`, `reduction`, "
+        "`weights` and `align`.\n"
         "The Keras and PyTorch classes are under [Training](training.md). The examples assume\n"
         "`import complexmetrics as cm` and `import numpy as np`, and the tests run them.\n"
     ]
@@ -80,9 +82,10 @@ def support() -> str:
     table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     return (
         f"{NOTICE}\n# Which function runs where\n\n{table}\n"
-        "*Traced* means `jax.jit`, `jax.vmap`, `torch.func` and `torch.compile(fullgraph=True)`. *Array API* means\n"
-        "any other library that follows the standard, as tested with array-api-strict. The CuPy column has not\n"
-        "been run on a GPU: see [GPUs](gpu.md). The plots take arrays of every library.\n"
+        "*Traced* means `jax.jit`, `jax.vmap`, `torch.func` and `torch.compile(fullgraph=True)`.\n"
+        "*Array API* means any other library that follows the standard, as tested with array-api-strict.\n"
+        "The CuPy column has not been run on a GPU: see [GPUs](gpu.md).\n"
+        "The plots take arrays of every library.\n"
     )
 
 

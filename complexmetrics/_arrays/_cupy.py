@@ -8,7 +8,8 @@ import array_api_compat.cupy
 import cupy
 
 from ._numpy import NUMPY
-from .namespace import Kind, Namespace
+from .library import Kind
+from .namespace import Namespace
 from .types import Array, DType, Parts
 
 

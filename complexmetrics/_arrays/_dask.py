@@ -9,7 +9,8 @@ import numpy as np
 
 from ._numpy import NUMPY
 from .intake import namespace_of
-from .namespace import Kind, Namespace
+from .library import Kind
+from .namespace import Namespace
 from .types import Array, DType, Parts
 
 

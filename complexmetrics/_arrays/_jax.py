@@ -8,7 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from ._numpy import NUMPY
-from .namespace import Kind, Namespace
+from .library import Kind
+from .namespace import Namespace
 from .types import Array, Axes, DType, Parts
 
 jax.tree_util.register_pytree_node(Parts, lambda z: ((z.real, z.imag), None), lambda _, parts: Parts(*parts))

@@ -10,7 +10,8 @@ import numpy as np
 from ._numpy_ranking import ranking
 from ._numpy_sums import dense, dot
 from ._numpy_windows import COLUMNS, banded_sum
-from .namespace import Kind, Namespace
+from .library import Kind
+from .namespace import Namespace
 from .types import Array, Axes, DType, Parts, each_part
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)

@@ -14,7 +14,8 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager.record import could_possibly_record
 
-from .namespace import Kind, Namespace
+from .library import Kind
+from .namespace import Namespace
 from .types import Array, Axes, DType, Parts, each_part, is_constant
 
 # Up to this many terms, the order of a single-precision sum cannot cost five digits.

@@ -10,7 +10,8 @@ from torch.autograd import forward_ad
 
 from . import _torch_autograd as fast
 from ._numpy import NUMPY
-from .namespace import Kind, Namespace
+from .library import Kind
+from .namespace import Namespace
 from .types import Array, Axes, DType, Parts, each_part
 
 _NOT_IN_NUMPY = (torch.bfloat16, torch.complex32)

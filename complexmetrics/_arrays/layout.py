@@ -5,7 +5,8 @@ import operator
 from typing import Any
 
 from .intake import Inputs
-from .namespace import Kind, Namespace
+from .library import Kind
+from .namespace import Namespace
 from .types import Array, Axes, Axis, Parts, Shape, each_part
 
 
@@ -13,10 +14,11 @@ def one_axis(name: str, axis: Any, ndim: int, of: str = "the array") -> int:
     """`axis` as a non-negative index."""
     if type(axis) is not int and (isinstance(axis, bool) or not isinstance(axis, numbers.Integral)):
         raise ValueError(f"{name} must be an integer, but got {axis!r}.")
+    axis = operator.index(axis)  # which also fixes an axis that torch.compile has left symbolic
     if not -ndim <= axis < ndim:
         allowed = f"use {-ndim} to {ndim - 1}" if ndim else "it has no axis to name"
         raise ValueError(f"{name}={axis} is out of range for {of}, which has {ndim} dimensions: {allowed}.")
-    return operator.index(axis) % ndim  # which also fixes an axis that torch.compile has left symbolic
+    return axis % ndim
 
 
 def item_axes(axis: Axis, ndim: int, of: str = "the array") -> Axes:

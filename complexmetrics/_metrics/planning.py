@@ -4,7 +4,7 @@ from typing import Any
 
 from .._arrays import layout
 from .._arrays.intake import Inputs
-from .._arrays.namespace import Kind
+from .._arrays.library import Kind
 from .._arrays.options import reduction_word
 from .._arrays.types import Array, Axis, DType, Parts
 from .._engine.job import Formula, Job, Operands

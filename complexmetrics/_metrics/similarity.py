@@ -120,5 +120,5 @@ def si_sdr(
         20.0
     """
     finish = _real_distortion if word("gain", gain, ("complex", "real")) == "real" else _complex_distortion
-    formula = Formula(_fit, finish, (bool(zero_mean),))
+    formula = Formula(_fit, finish, (bool(zero_mean),), bulk=2 if zero_mean else 1)
     return plan_two(formula, pred, target, caxis, keepcaxis, axis, reduction, weights)

@@ -9,7 +9,8 @@ import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..._arrays.namespace import Kind, Namespace
+from ..._arrays.library import Kind
+from ..._arrays.namespace import Namespace
 from ..._arrays.types import Array, Axes, DType, Parts, arrays_in, each_part
 from .. import eager
 from ..block import CAREFUL, MASKED, attempt, measure
