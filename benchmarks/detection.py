@@ -69,6 +69,7 @@ def cases() -> Iterator[tuple[str, Callable[[], Race | Limit]]]:
         yield f"bbox_iou, {library}, float32, 4000 × 4000", functools.partial(_iou, 4000, "float32", library)
     yield "bbox_iou, 4000 × 4000, extra memory", _iou_memory
     yield "eval_detection_voc, per-image loop", functools.partial(_voc, "loop", 20)
+    yield "eval_detection_voc, tuned per-image loop", functools.partial(_voc, "one matrix", 20)
     yield "eval_detection_voc, hotcoco", functools.partial(_voc, "hotcoco", 2)
     yield "eval_detection_voc on torch, hotcoco", functools.partial(_voc, "hotcoco", 1, torch.from_numpy)
     yield "eval_detection_voc on jax, hotcoco", functools.partial(_voc, "hotcoco", 1, jnp.asarray)

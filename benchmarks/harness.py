@@ -99,7 +99,7 @@ def _numbers(value: Any) -> np.ndarray:
     return np.ravel(value.detach() if hasattr(value, "detach") else value)
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return (
         f"{seconds * 1e6:.3g} µs"
         if seconds < 9.995e-4
@@ -124,9 +124,9 @@ def judge(name: str, case: Race | Limit, rounds: int) -> dict[str, Any]:
         ours, theirs = _numbers(values["ours"]), _numbers(values[peers[0]])
         if not np.nanmean(np.abs(ours - theirs)) <= case.agrees * np.nanmean(np.abs(ours)):
             verdict += ", but the peer DISAGREES"
-    others = ", ".join(f"{peer} {_duration(times[peer])}" for peer in (*peers, *["read"] * bool(case.reads)))
+    others = ", ".join(f"{peer} {duration(times[peer])}" for peer in (*peers, *["read"] * bool(case.reads)))
     print(
-        f"{name:58} {_duration(times['ours']):>9} {ratio:6.2f}x of {case.goal:<4g} {verdict:7} {others}",
+        f"{name:58} {duration(times['ours']):>9} {ratio:6.2f}x of {case.goal:<4g} {verdict:7} {others}",
         flush=True,
     )
     return {

@@ -43,8 +43,8 @@ def _ssim(shape: tuple[int, ...], window: str, rival: str) -> Race:
         kernel_size=11 if gaussian else 7,
     )
     p, y = p[:, None], y[:, None]
-    if rival == "torchmetrics backward":
-        return Race(backward(ours, p, y), {"torchmetrics": backward(theirs, p, y)}, 2, agrees=0.1)
+    if rival == "torchmetrics backward":  # which mirrors the edges, so its gradient differs along them
+        return Race(backward(ours, p, y), {"torchmetrics": backward(theirs, p, y)}, 2, agrees=None)
     a, b = torch.from_numpy(p), torch.from_numpy(y)
     return Race(lambda: ours(a, b), {rival: lambda: theirs(a, b)}, 2, agrees=0.02)
 
