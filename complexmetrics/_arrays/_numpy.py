@@ -172,7 +172,7 @@ class NumPy(Namespace):
 
     def phase(self, z: Array, magnitude: Array) -> Array:
         if not self.is_complex(z):
-            return np.multiply(z < 0, math.pi, dtype=z.dtype)
+            return np.multiply(z < 0, math.pi, dtype=z.dtype) + z.clip(0, 0)  # which keeps NaN
         return np.atan2(dense(z.imag), z.real + 0.0)  # which is contiguous, and has no −0
 
     def shared_length(self, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:

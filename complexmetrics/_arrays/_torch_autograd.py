@@ -20,14 +20,6 @@ def real_view(z: Array) -> Array:
     return torch.view_as_real(z.resolve_conj() if z.is_conj() else z) if z.is_complex() else z
 
 
-def scaled(z: Array, factor: Array) -> Array:
-    """z·factor in a backward pass. On the CPU, torch would first make a complex copy of a real factor."""
-    if torch.is_grad_enabled() or not z.is_cpu or not z.is_complex() or factor.shape != z.shape:
-        return z * factor
-    with np.errstate(all="ignore"):
-        return torch.from_numpy(z.numpy(force=True) * factor.numpy(force=True))
-
-
 class Energy(torch.autograd.Function):
     """Σ |z|² over `axes`, which may be empty."""
 
@@ -45,7 +37,7 @@ class Energy(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Array) -> tuple[Array, None]:
         (z,) = ctx.saved_tensors
-        return scaled(z, 2 * grad), None
+        return z * (2 * grad), None
 
 
 class Magnitude(torch.autograd.Function):
@@ -63,8 +55,9 @@ class Magnitude(torch.autograd.Function):
         z, sizes = ctx.saved_tensors
         if torch.is_grad_enabled() or not z.is_cpu:
             return z.sgn() * grad
+        # Twice as fast as sgn. The quotient is kept finite where z is 0.
         most = torch.finfo(sizes.dtype).max
-        return scaled(z, (grad / sizes.clamp(min=1 / most)).clamp_(-most, most))
+        return z * (grad / sizes.clamp(min=1 / most)).clamp(-most, most)
 
 
 class WindowSum(torch.autograd.Function):

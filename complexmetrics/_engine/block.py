@@ -164,7 +164,7 @@ class Over:
     def inner(self, a: Array, b: Array) -> Array:
         """Σ conj(a)·b."""
         if self.weights is not None:
-            b = times(b, self.xp.cast(self.weights, self.dtype))
+            b = times(b, self.weights)
         return self.xp.inner(a, b, self.job.axes)
 
     def max(self, x: Array) -> Array:
@@ -184,10 +184,16 @@ class Over:
         """Whether this is the careful attempt, and no wider dtype keeps squares in range."""
         return self.care == CAREFUL and self.dtype == self.job.dtype and not self.job.integers
 
-    def scale_of(self, magnitude: Array) -> Array:
-        """Each item's largest `magnitude`, kept where its reciprocal is a normal number."""
-        tiny = self.precision.tiny
-        return self.xp.clamp(self.max(self.xp.constant(magnitude)), tiny, 1 / tiny)
+    def scale_of(self, magnitude: Array, divisor: bool = False) -> Array:
+        """Each item's largest `magnitude`, kept where its reciprocal is a normal number.
+
+        A `divisor` need only be finite and not 0, where no compiler will make a reciprocal of it.
+        """
+        xp, (eps, tiny, _, _) = self.xp, self.precision
+        largest = self.max(xp.constant(magnitude))
+        if divisor and xp.readable:
+            return xp.clamp(xp.guard(largest), None, (4 - 2 * eps) / tiny)
+        return xp.clamp(largest, tiny, 1 / tiny)
 
     def normalised(self, z: Array) -> tuple[Array, Any]:
         """`z` in a unit that keeps its squares in range, and that unit."""

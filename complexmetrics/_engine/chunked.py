@@ -92,6 +92,8 @@ def _common_chunks(job: Job, arrays: list[Array]) -> Chunks:
 
 
 def _rechunked(x: Array, chunks: Chunks) -> Array:
+    if not x.size:  # Dask would leave the empty chunks of such an array as they are
+        x = da.empty_like(x, chunks=x.shape)
     return x.rechunk(
         tuple([cuts if sum(cuts) == n else (n,) for cuts, n in zip(chunks, x.shape, strict=True)])
     )

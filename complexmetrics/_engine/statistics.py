@@ -54,7 +54,7 @@ class Power(NamedTuple):
         xp, scale = over.xp, 1.0
         if over.care == CAREFUL and (over.scales or degree > 2):
             z = xp.magnitude(z)
-            scale = over.scale_of(z)
+            scale = over.scale_of(z, divisor=True)
             z = z / scale
         if degree == 2:
             total = over.energy(z)
@@ -206,7 +206,9 @@ class Fit(NamedTuple):
             fitted = xp.abs2(gain) * power
             over.expect_digits(residual, fitted, 2)
             over.expect_digits(fitted * over.size, residual, 2)
-        return Fit(Power(power, basis_scale), times(gain, scale / basis_scale), Power(residual, scale))
+        return Fit(
+            Power(power, basis_scale), times(times(gain, scale), 1 / basis_scale), Power(residual, scale)
+        )
 
     def merge(self, xp: Namespace, other: "Fit") -> "Fit":
         basis, mine, theirs = self.basis.shares(xp, other.basis)

@@ -65,24 +65,23 @@ class _Fold(Generic[T]):
         self.waiting: dict[int, T] = {}
         self.merged = 0
         self.value: Any = None
+        self.errors: list[BaseException] = []
 
     def serve(self) -> None:
         try:
             with alone(self.stop):
                 for index in self.tickets:
                     if index >= self.count or index - self.merged >= self.lead:
-                        self.catch_up(index)
+                        self.catch_up(index + 1 - self.lead if index < self.count else 0)
                     if index >= self.count or self.stop.is_set():
                         return
                     self.waiting[index] = self.work(index)
-        except _Stopped:
-            pass
-        except BaseException:
+        except BaseException as error:
+            self.errors.append(error)
             self.stop.set()
-            raise
 
-    def catch_up(self, index: int) -> None:
-        """Merge the results that are next in order, and wait until task `index` is not too far ahead.
+    def catch_up(self, least: int) -> None:
+        """Merge the results that are next in order, and wait until the first `least` are merged.
 
         Merging many at once finds the code in the cache, from which each block's data drives it.
         """
@@ -93,7 +92,7 @@ class _Fold(Generic[T]):
                     self.value = self.merge(self.value, value) if self.merged else value
                     self.merged += 1
                 self.turn.notify_all()
-                if index >= self.count or index - self.merged < self.lead:
+                if self.merged >= least:
                     return
                 self.turn.wait(0.01)
 
@@ -118,17 +117,17 @@ def fold(
                 raise _Stopped
             value = merge(value, ready(work(index)))
         return value
-    shared, helpers = _Fold(work, count, merge, ready, _LEAD * threads), []
+    shared = _Fold(work, count, merge, ready, _LEAD * threads)
     try:
-        with contextlib.suppress(RuntimeError):  # no thread starts once the interpreter is shutting down
+        with contextlib.suppress(RuntimeError):  # no thread can start: a limit, or the interpreter's exit
             for _ in range(min(threads, count) - 1):
                 context = contextvars.copy_context()  # which holds NumPy's settings
-                helpers.append(_pool(threads - 1).submit(context.run, shared.serve))
+                _pool(threads - 1).submit(context.run, shared.serve)
         shared.serve()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-    except BaseException:
+        shared.catch_up(count)
+        if shared.errors:
+            raise shared.errors.pop(0)
+        return shared.value
+    finally:  # a helper that is still queued must find nothing to do, and keep no array alive
         shared.stop.set()
-        raise
-    return shared.value
+        del shared.work, shared.value

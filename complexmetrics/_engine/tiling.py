@@ -77,6 +77,7 @@ def _groups(shape: Shape, operands: tuple[Steps, ...], axes: Axes, windowed: set
     """The axes that matter, outermost first, with those that every operand steps through evenly joined."""
     order = [axis for axis, length in enumerate(shape) if length > 1 or axis in windowed]
     order += [axis for axis in axes[:1] if not any(other in order for other in axes)]
+    order = order or [0]
     for steps in operands:
         if all(steps[axis] or shape[axis] == 1 for axis in order):
             order.sort(key=lambda axis: -abs(steps[axis] or math.inf))

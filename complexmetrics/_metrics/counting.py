@@ -75,8 +75,7 @@ class _Counts(NamedTuple):
     @staticmethod
     def of(xp: Namespace, samples: Samples) -> "_Counts":
         k, keep, weights = samples.classes, samples.keep, samples.weights
-        cells = samples.pred * k
-        cells += samples.target
+        cells = samples.pred * k + samples.target
         if weights is not None:
             weights = xp.reshape(xp.cast(xp.keep(xp.spread(weights, cells), keep), xp.wide(cells)), (-1,))
             counts = xp.cast(xp.count(xp.reshape(cells, (-1,)), weights, k * k), weights.dtype)
@@ -93,7 +92,7 @@ class _Counts(NamedTuple):
             raise ValueError(f"One batch has {a.shape[0]} classes and another {b.shape[0]}. Give nclass.")
         if a.dtype != b.dtype:
             a, b = xp.cast(a, xp.wide(a)), xp.cast(b, xp.wide(b))
-        return _Counts(a + b if xp.readable else xp.undefined(a + b, (a[:1, :1] < 0) | (b[:1, :1] < 0)))
+        return _Counts(xp.undefined(a + b, (a[:1, :1] < 0) | (b[:1, :1] < 0)))
 
     def result(self, xp: Namespace, reduction: str, dtype: DType) -> Array:
         return xp.cast(self.matrix, dtype) if xp.kind(self.matrix).code == "f" else self.matrix

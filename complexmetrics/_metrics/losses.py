@@ -164,26 +164,32 @@ def _cross_entropy(
         loss = _from_logits(over, pred, truth, gamma)
     else:
         loss = _from_probabilities(over, pred, truth, keep, gamma)
-    if over.margins is not None:  # the logarithm of a probability near 1 has few digits
-        size = xp.constant(loss)
-        if over.job.reduction is None:
-            over.expect_digits(size, 1.0, 1)
-        else:
-            every = tuple(range(len(size.shape)))
-            over.expect_digits(xp.total(size, every), xp.size_along(size, every), 1)
-    bad = truth.bad
+    bad, factors = truth.bad, [] if weights is None else [weights]
     if class_weights is not None:
-        factors = xp.cast(over.factor("class_weights", class_weights), over.dtype)
-        loss = loss * truth.weigh(truth.select(factors))
-        bad = bad if xp.readable else labels.either(bad, xp.any(xp.isnan(factors)))
-    if weights is not None:
-        loss = loss * weights
+        by_class = xp.cast(over.factor("class_weights", class_weights), over.dtype)
+        factors.append(truth.weigh(truth.select(by_class)))
+        bad = bad if xp.readable else labels.either(bad, xp.any(xp.isnan(by_class)))
     if truth.labelled is not None:
-        counts = xp.cast(truth.labelled, over.dtype)
-        loss = loss * counts
+        factors.append(xp.cast(truth.labelled, over.dtype))
+    factor = None
+    for more in factors:
+        factor = more if factor is None else factor * more
+    loss = loss if factor is None else loss * factor
+    if over.margins is not None:
+        _expect_digits(over, xp.constant(loss), factor)
     if bad is not None:
         loss = xp.undefined(loss, bad)
-    return loss if truth.labelled is None else Counted(loss, counts)
+    return loss if truth.labelled is None else Counted(loss, factors[-1])
+
+
+def _expect_digits(over: Over, loss: Array, factor: Array | None) -> None:
+    """The logarithm of a probability near 1 has few digits. A reduced loss needs them only in its sum."""
+    xp, every = over.xp, tuple(range(len(loss.shape)))
+    if over.job.reduction is None:
+        over.expect_digits(loss, 1.0 if factor is None else xp.constant(factor), 1)
+    else:
+        whole = xp.size_along(loss, every) if factor is None else xp.total(xp.spread(factor, loss), every)
+        over.expect_digits(xp.total(loss, every), whole, 1)
 
 
 @metric

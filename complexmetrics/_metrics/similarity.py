@@ -74,8 +74,12 @@ def coherence(
     return plan_two(_COHERENCE, pred, target, caxis, keepcaxis, axis, reduction, weights)
 
 
-def _fit(over: Over, pred: Array, target: Array, zero_mean: bool) -> tuple[Fit | CentredFit]:
-    return (CentredFit.of(over, pred, target) if zero_mean else Fit.of(over, pred, target),)
+def _fit(over: Over, pred: Array, target: Array, zero_mean: bool, real_gain: bool) -> tuple[Fit | CentredFit]:
+    fit = CentredFit.of(over, pred, target) if zero_mean else Fit.of(over, pred, target)
+    if real_gain and over.margins is not None and over.xp.is_complex(pred):
+        gain = over.xp.parts(fit.fit.gain if isinstance(fit, CentredFit) else fit.gain)
+        over.expect_digits(gain.real**2, gain.imag**2, 2)
+    return (fit,)
 
 
 def _distortion_in_decibels(xp: Namespace, fit: Fit | CentredFit, real_gain: bool) -> Array:
@@ -120,5 +124,5 @@ def si_sdr(
         20.0
     """
     finish = _real_distortion if word("gain", gain, ("complex", "real")) == "real" else _complex_distortion
-    formula = Formula(_fit, finish, (bool(zero_mean),), bulk=2 if zero_mean else 1)
+    formula = Formula(_fit, finish, (bool(zero_mean), finish is _real_distortion), bulk=2 if zero_mean else 1)
     return plan_two(formula, pred, target, caxis, keepcaxis, axis, reduction, weights)

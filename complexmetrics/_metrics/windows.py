@@ -169,15 +169,24 @@ def _target_peak(over: Over, pred: Array, target: Array, vpeak: None) -> Any:
     return largest_magnitude(over, target)
 
 
+def _reciprocal_norms(over: Over, z: Array) -> Array:
+    """1/√Σ|z|² in each window, or 1 where there is no power."""
+    xp = over.xp
+    power = _window_sums(over, xp.abs2(z))
+    if over.care == CAREFUL:  # a product of two reciprocals must stay finite
+        power = xp.keep(power, ~(power < over.precision.tiny))
+    reciprocal = 1 / xp.sqrt(xp.guard(power))
+    if over.margins is not None:
+        every = tuple(range(len(power.shape)))
+        over.expect_in_range(xp.largest(xp.constant(power), every))
+        over.expect_in_range(xp.guard(xp.largest(xp.constant(reciprocal), every)) ** -2)
+    return reciprocal
+
+
 def _local_coherence(over: Over, pred: Array, target: Array) -> Array:
     xp = over.xp
-    cross, scale = _window_sums(over, times(pred, xp.conjugate(target))), None
-    for z in (pred, target):
-        power = _window_sums(over, xp.abs2(z))
-        if over.margins is not None:
-            over.expect_in_range(xp.largest(xp.constant(power), tuple(range(len(power.shape)))))
-        norm = xp.sqrt(xp.guard(power))
-        scale = 1 / norm if scale is None else scale / norm
+    cross = _window_sums(over, times(pred, xp.conjugate(target)))
+    scale = _reciprocal_norms(over, pred) * _reciprocal_norms(over, target)
     # Rounding must not take |γ| above 1, here or as the result is narrowed.
     excess = xp.constant(xp.magnitude(cross) * scale) * (1 + 3 * precision_of(xp, over.job.dtype).eps)
     return times(cross, scale / xp.clamp(excess, 1.0, None))

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,15 @@ from .._engine.job import Job
 from . import refusals, summaries
 
 
-def _layout(job: Job) -> Any:
-    """What must agree between batches: the shape of the items that they share or line up."""
+class _Layout(NamedTuple):
+    """What must agree between batches."""
+
+    items: Any = "any"
+    peak: float | None = None
+
+
+def _items(job: Job) -> Any:
+    """The shape of the items that batches share or line up."""
     kept = tuple([n for axis, n in enumerate(job.shape) if axis not in job.axes])
     if summaries.runs_across_batches(job):
         return kept
@@ -59,6 +66,7 @@ class Accumulator:
             raise TypeError(f"{metric.__name__} has no option {unknown[0]}. It has {', '.join(defaults)}.")
         self._metric, self._options, self._defaults = metric, options, defaults
         self._refuse(refusals.before_any_batch(options))
+        self._arrays = [name for name in parameters if name not in defaults or name == "gt_difficults"]
         self._weights_name = next((name for name in ("weights", "sample_weight") if name in defaults), None)
         self._like: Array | None = None
         self.reset()
@@ -83,6 +91,10 @@ class Accumulator:
     def update(self, *arrays: Any, weights: Array | None = None) -> None:
         """Add a batch. For a loss, `weights` are its `sample_weight`. If this raises, nothing is added."""
         options = self._options
+        if len(arrays) > len(self._arrays):
+            raise TypeError(
+                f"update takes {', '.join(self._arrays)}. Give options to the Accumulator itself."
+            )
         if weights is not None:
             if self._weights_name is None:
                 raise TypeError(f"{self._metric.__name__} takes no weights.")
@@ -94,7 +106,7 @@ class Accumulator:
         batch = [x.detach() if getattr(x, "requires_grad", False) else x for x in arrays]
         if hasattr(self._metric, "summarise"):
             summary, like = self._metric.summarise(*batch, **options)
-            self._add(summary, like, "any")
+            self._add(summary, like, _Layout())
             return
         job = self._metric.planner(*batch, **options)  # type: ignore[attr-defined]
         self._refuse(refusals.for_batch(job, self._options, batch[0]))
@@ -102,7 +114,10 @@ class Accumulator:
             raise TypeError(
                 "An Accumulator keeps values, so it cannot be updated under jit, vmap or compile."
             )
-        layout = _layout(job)
+        peak = None  # one that the target's dtype implies
+        if "vpeak" in self._defaults and options.get("vpeak") is None:
+            (peak,) = job.extras or job.operands.others
+        layout = _Layout(_items(job), peak)
         self._check_layout(layout)
         like = job.like if job.xp is NUMPY else first_array(job.operands)
         self._add(summaries.summarise(job), like, layout)
@@ -111,12 +126,17 @@ class Accumulator:
         if reason is not None:
             raise ValueError(f"Batches cannot give the exact {self._metric.__name__} in one pass: {reason}.")
 
-    def _check_layout(self, layout: Any) -> None:
-        if self._stack and layout != self._layout:
-            raise ValueError(
-                f"The items so far have the shape {self._layout}, but the new ones {layout}. "
-                "Batches must agree on every axis but the first and those in `axis`."
+    def _check_layout(self, layout: _Layout) -> None:
+        if not self._stack or layout == self._layout:
+            return
+        if layout.peak != self._layout.peak:
+            self._refuse(
+                f"the targets' dtypes imply the peaks {self._layout.peak} and {layout.peak}. Give vpeak"
             )
+        raise ValueError(
+            f"The items so far have the shape {self._layout.items}, but the new ones {layout.items}. "
+            "Batches must agree on every axis but the first and those in `axis`."
+        )
 
     def _add(self, summary: Any, like: Array | None, layout: Any, batches: int = 1) -> None:
         home = self._home_with(like)

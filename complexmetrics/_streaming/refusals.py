@@ -14,7 +14,7 @@ _ALIGN = (
 
 
 def before_any_batch(options: dict[str, Any]) -> str | None:
-    axis = options.get("axis", options.get("dim"))
+    axis = options.get("dim") if options.get("axis") is None else options["axis"]
     aligned = str(options.get("align")).lower() != "none"
     return _ALIGN if aligned and (axis is None or 0 in np.ravel(axis)) else None
 
@@ -29,7 +29,7 @@ def for_batch(job: Job, options: dict[str, Any], first: Any) -> str | None:
         return _ALIGN
     if not options:
         return None
-    caxis = options.get("caxis", options.get("cdim"))
+    caxis = options.get("cdim") if options.get("caxis") is None else options["caxis"]
     if caxis is not None:
         shape = tuple(np.shape(first))
         if shape != job.shape and caxis % len(shape) == 0:

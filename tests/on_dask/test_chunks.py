@@ -120,3 +120,9 @@ def test_a_chunk_is_freed_without_the_garbage_collector(tiny_blocks):
         assert [reference() is None for reference in made] == [True] * 4
     finally:
         gc.enable()
+
+
+def test_nothing_but_empty_chunks(backend):
+    x = da.arange(6.0, chunks=2)
+    empty = x[x > 9].compute_chunk_sizes()
+    backend.check(cm.snr(empty, empty), np.nan)

@@ -1,5 +1,6 @@
 """Arrays on several devices, and accumulators whose state stays on the device in single precision."""
 
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -84,3 +85,11 @@ def test_states_on_the_device_merge(as_on_an_accelerator, metric):
 def test_an_update_under_jit_is_refused():
     with pytest.raises(TypeError, match="jit"):
         jax.jit(cm.Accumulator(cm.fnorm).update)(jnp.ones(3))
+
+
+def test_spoilt_counts_stay_spoilt_on_the_host(as_on_an_accelerator):
+    bad, good = cm.Accumulator(cm.confusion, nclass=2), cm.Accumulator(cm.confusion, nclass=2)
+    bad.update(jnp.array([5]), jnp.array([0]))
+    good.update(jnp.array([0, 0, 1]), jnp.array([0, 1, 1]))
+    bad, good = pickle.loads(pickle.dumps((bad, good)))
+    assert good.merge(bad).compute().tolist() == [[-1, -1], [-1, -1]]

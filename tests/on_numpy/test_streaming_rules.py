@@ -134,3 +134,27 @@ def test_wrong_metrics_options_and_weights():
         cm.Accumulator(cm.mse, vpeak=1)
     with pytest.raises(TypeError, match="takes no weights"):
         cm.Accumulator(cm.ssim, vpeak=1).update(IMAGES, IMAGES, weights=1)
+
+
+def test_options_cannot_change_between_batches():
+    acc = cm.Accumulator(cm.psnr)
+    with pytest.raises(TypeError, match="pred, target"):
+        acc.update([1], [2], 100)
+    acc.update(np.uint8([1]), np.uint8([2]))
+    with pytest.raises(ValueError, match=r"255\.0 and 65535\.0"):
+        acc.update(np.uint16([1]), np.uint16([2]))
+
+
+def test_the_other_name_of_axis_keeps_alignment_within_batches():
+    acc = cm.Accumulator(cm.psnr, vpeak=1, align="gain", axis=None, dim=(1, 2))
+    acc.update(IMAGES, IMAGES[::-1])
+    np.testing.assert_allclose(acc.compute(), cm.psnr(IMAGES, IMAGES[::-1], 1, align="gain", dim=(1, 2)))
+
+
+def test_a_batch_with_a_silent_target():
+    y = 100 * noise((200,), float) * (np.arange(200) >= 100)
+    p = y + 30 * noise((200,), float, seed=1)
+    acc = cm.Accumulator(cm.si_sdr)
+    acc.update(p[:100], y[:100])
+    acc.update(p[100:], y[100:])
+    assert acc.compute() == pytest.approx(cm.si_sdr(p, y))

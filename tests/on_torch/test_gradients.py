@@ -134,3 +134,13 @@ def test_recorded_k_space_of_mostly_zeros(row, recordings):
     value, (gradient,) = differentiate(row, [np.load(recordings / "brain_kspace.npy")])
     assert np.isfinite(value)
     assert np.isfinite(gradient).all()
+
+
+def test_batched_backward_of_a_large_input():
+    p, y = torch.randn(2, 3, 2048, 2, generator=torch.Generator().manual_seed(0))
+
+    def errors(p):
+        return cm.mae(p, y, caxis=-1, axis=1, reduction=None)
+
+    jacobian = torch.autograd.functional.jacobian
+    torch.testing.assert_close(jacobian(errors, p, vectorize=True), jacobian(errors, p))

@@ -1,0 +1,79 @@
+"""Items that the blocked runner must compute again, among many that it need not."""
+
+import numpy as np
+import pytest
+
+import complexmetrics as cm
+from complexmetrics._engine import threads
+
+from ..table import SIGNALS, distinct, double, each, noise
+
+
+@each(distinct(SIGNALS))
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_few_hard_items(row, axis):
+    arrays = [np.ascontiguousarray(x) for x in row.sample((1500, 4))]
+    arrays[0][3] = arrays[-1][3] * np.complex64(1 + 1e-5 * noise((4,)))
+    for x in arrays:
+        x[5] *= np.float32(1e-15)
+        x[7] *= np.float32(1e15)
+        x[9, 0] = np.nan
+    moved = [np.ascontiguousarray(x.T) if axis == 0 else x for x in arrays]
+    values = row(*moved, axis=axis, reduction=None)
+    expected = row.expected(*[x[:12] for x in arrays], axis=1, reduction=None)
+    np.testing.assert_allclose(values[:12], expected, **row.tolerance())
+
+
+def test_one_hard_item_of_one_element():
+    p, y = noise((5000,)), noise((5000,), seed=1)
+    p[7] = y[7]
+    np.testing.assert_allclose(
+        cm.nmse(p, y, axis=(), reduction=None), abs(p - y) ** 2 / abs(y) ** 2, rtol=1e-5
+    )
+
+
+def test_ignored_samples_do_not_vouch_for_confident_ones():
+    logits, labels = np.float32([[12, 0]] * 4 + [[0, 0]] * 4), [0] * 4 + [-100] * 4
+    loss = cm.losses.average_cross_entropy(logits, labels, from_logits=True, ignore_index=-100)
+    assert loss == pytest.approx(np.log1p(np.exp(-12)), rel=1e-5)
+
+
+def test_real_gain_of_a_nearly_imaginary_fit():
+    y = noise((3000,))
+    p = np.complex64(1j + 1e-4) * y + 0.05 * noise((3000,), seed=1)
+    assert cm.si_sdr(p, y, "real") == pytest.approx(cm.si_sdr(double(p), double(y), "real"), abs=1e-4)
+
+
+def test_weights_too_small_for_single_precision():
+    p, y = 1e10 * noise((99,)), 1e10 * noise((99,), seed=1)
+    assert cm.coherence(p, y, weights=np.full(99, 1e-46)) == pytest.approx(cm.coherence(p, y), abs=1e-5)
+
+
+@pytest.mark.parametrize(("x", "p"), [(1.7e308, 1000), (1e-315, 100)])
+def test_norms_at_the_ends_of_the_range(x, p):
+    assert cm.pnorm([x, 0], p) == x
+
+
+def test_real_nan_spoils_the_phase_too():
+    assert np.isnan(cm.ampphaerror([np.nan, 1.0], [1.0, 1.0]).phase)
+
+
+def test_a_helper_that_was_queued_but_reported_as_failed_is_waited_for(monkeypatch):
+    pool = threads._pool(1)
+
+    class Refusing:
+        def submit(self, *args):
+            pool.submit(*args)
+            raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threads, "_pool", lambda workers: Refusing())
+    with cm.config(threads=2):
+        assert threads.fold(lambda k: int(np.ones(1 << 18).max()), 40, int.__add__) == 40
+
+
+@pytest.mark.parametrize(("dtype", "least", "exact"), [("complex64", -37, 300), ("complex128", -300, 140)])
+def test_coherence_map_of_a_taper_that_underflows(dtype, least, exact):
+    x = (noise((300, 40), complex) * np.logspace(0, least, 300)[:, None]).astype(dtype)
+    gamma = cm.coherence_map(x, 1j * x)
+    np.testing.assert_allclose(gamma[:exact], -1j, atol=1e-5)
+    assert np.all(abs(gamma) <= 1)
