@@ -19,7 +19,7 @@ hypothesis.settings.load_profile("seeded")
 
 FOLDERS = {
     "on_numpy": {"numpy"},
-    "on_torch": {"torch"},
+    "on_torch": {"torch", "torch-grad"},
     "on_jax": {"jax", "jax-x64"},
     "on_dask": {"dask"},
     "on_keras": {"keras"},
@@ -59,7 +59,8 @@ def pytest_collection(session):
 
 def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
-        names = [name for name in _chosen(metafunc.config) if name in BACKENDS]
+        served = FOLDERS.get(metafunc.definition.path.parent.name, BACKENDS)
+        names = [name for name in _chosen(metafunc.config) if name in BACKENDS and name in served]
         metafunc.parametrize("backend", [_backend(name) for name in names], ids=names, scope="session")
 
 

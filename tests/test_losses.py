@@ -159,3 +159,8 @@ def test_sample_weight_zero_removes_nan(backend, row):
     spoiled = np.where(weights[..., None] == 0, np.nan, pred)
     result = row(backend.array(spoiled), backend.array(target), sample_weight=backend.array(weights))
     row.check(backend, result, (pred, target), sample_weight=weights)
+
+
+def test_a_single_class_is_refused(backend):
+    with pytest.raises(ValueError, match="two outputs"):
+        cm.losses.average_cross_entropy(backend.array([[0.9], [0.1]]), backend.array([[0.0], [1.0]]))

@@ -42,6 +42,7 @@ def _meta(x: Array, ndim: int, dtype: DType) -> Array:
 
 class Dask(Namespace):
     readable = False
+    lazy = True
     runner = "chunked"
     float32, float64 = NUMPY.float32, NUMPY.float64
 
@@ -55,6 +56,9 @@ class Dask(Namespace):
     def to_host(self, x: Array) -> Array:
         values = x.compute()
         return namespace_of(values).to_host(values)
+
+    def computed(self, x: Array) -> Array:
+        return x.compute()
 
     def concrete(self, x: Array) -> bool:
         return False

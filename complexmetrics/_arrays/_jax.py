@@ -26,6 +26,7 @@ _real_abs.defjvps(lambda tangent, _, x: tangent * jnp.sign(x))
 
 class Jax(Namespace):
     readable = False
+    differentiable = True
     runner = "jit"
 
     def device_of(self, x: Array) -> Any:
@@ -100,9 +101,6 @@ class Jax(Namespace):
         counts = jnp.zeros(rows * length, weights.dtype, out_sharding=everywhere)
         index = index + jnp.arange(size) // 128 * length if rows > 1 else index
         return counts.at[index].add(weights, out_sharding=everywhere).reshape(rows, length).sum(0)
-
-    def running_max(self, x: Array) -> Array:
-        return jax.lax.cummax(x)
 
 
 JAX = Jax(jnp)

@@ -44,6 +44,7 @@ def kind_of(dtype: DType) -> Kind | None:
 
 
 class NumPy(Namespace):
+    in_memory = True
     runner = "blocked"
     float32, float64 = _SINGLE, _DOUBLE
 
@@ -286,9 +287,6 @@ class NumPy(Namespace):
         counts = np.zeros(length, np.intp)
         np.add.at(counts, index, 1)  # bincount holds the GIL for over half its time
         return counts
-
-    def running_max(self, x: Array) -> Array:
-        return np.maximum.accumulate(x)
 
 
 NUMPY = NumPy(np)

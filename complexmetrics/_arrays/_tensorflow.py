@@ -90,6 +90,7 @@ class TensorFlow(Namespace):
     readable = False
     traced = True
     splits = True
+    differentiable = True
 
     def device_of(self, x: Array) -> Any:
         return None  # TensorFlow places each operation itself

@@ -52,6 +52,7 @@ class Torch(Namespace):
 
     readable = False
     traced = True
+    differentiable = True
     splits = True
 
     def device_of(self, x: Array) -> Any:
@@ -134,9 +135,6 @@ class Torch(Namespace):
         # bincount reads the largest index back to the host.
         weights = torch.ones_like(index) if weights is None else weights
         return weights.new_zeros(length).index_add(0, index, weights)
-
-    def running_max(self, x: Array) -> Array:
-        return torch.cummax(x, 0).values
 
 
 class CompiledTorch(Torch):

@@ -111,7 +111,7 @@ def _fields(x: Array) -> Array:
 
 def _move(xp: Namespace, x: Array, like: Array) -> Array:
     """A NumPy array in another library, which may not take odd strides, byte orders or dtypes."""
-    if xp.runner == "chunked":
+    if xp.lazy:
         return xp.adopt(x, like)
 
     def clean(part: Array) -> Array:
@@ -163,7 +163,7 @@ class Inputs:
             }
             return
         self.arrays = arrays = foreign
-        if len(foreign) < len(named) or xp.runner == "chunked":
+        if len(foreign) < len(named) or xp.lazy:
             self.arrays = arrays = {}
             for name, value in named.items():
                 x = value if name in foreign else _as_numpy(name, value)

@@ -2,7 +2,10 @@
 
 import numbers
 import operator
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from .intake import Inputs
 from .library import Kind
@@ -26,6 +29,8 @@ def item_axes(axis: Axis, ndim: int, of: str = "the array") -> Axes:
     if axis is None:
         return tuple(range(ndim))
     given = axis if isinstance(axis, (tuple, list, range)) else (axis,)
+    if isinstance(axis, np.ndarray):
+        raise ValueError(f"axis must be an integer, a tuple of them or None, but got the array {axis}.")
     named = [one_axis("axis", one, ndim, of) for one in given]
     axes = [one for one in range(ndim) if one in named]
     if len(axes) < len(named):
@@ -79,7 +84,7 @@ def check_shapes(names: tuple[str, ...], a: Shape, b: Shape) -> None:
         )
 
 
-def fitted(xp: Namespace, name: str, x: Array, shape: Shape, of: str) -> Array:
+def broadcastable(xp: Namespace, name: str, x: Array, shape: Shape, of: str) -> Array:
     """A real `x` that broadcasts to `shape`, with as many dimensions."""
     if kind_of_signal(xp, x).complex:
         raise TypeError(f"{name} must be real, but it is complex.")
@@ -94,7 +99,7 @@ def fitted(xp: Namespace, name: str, x: Array, shape: Shape, of: str) -> Array:
 
 def per_item(xp: Namespace, name: str, x: Array, shape: Shape, axes: Axes, of: str) -> Array:
     """`x`, which has one value per item, with an axis of length 1 for each of `axes`."""
-    x = fitted(xp, name, x, tuple(n for axis, n in enumerate(shape) if axis not in axes), of)
+    x = broadcastable(xp, name, x, tuple(n for axis, n in enumerate(shape) if axis not in axes), of)
     return x[(*[None if axis in axes else slice(None) for axis in range(len(shape))], ...)]
 
 
@@ -108,7 +113,20 @@ def weights(
     ]
     if "weights" not in inputs.arrays:
         return None, tuple(found)
-    given = fitted(xp, "weights", inputs.arrays["weights"], shape, of)
+    given = broadcastable(xp, "weights", inputs.arrays["weights"], shape, of)
     if "weights" in inputs.masks:
-        found.append(fitted(xp, "weights", inputs.masks["weights"], shape, of))
+        found.append(broadcastable(xp, "weights", inputs.masks["weights"], shape, of))
     return given, tuple(found)
+
+
+def unmasked(xp: Namespace, weights: Array | None, masks: Sequence[Array]) -> Array:
+    """The weights, with 0 wherever one of the masks is true."""
+    for mask in masks:
+        weights = ~mask if weights is None else xp.where(mask, xp.zeros_like(weights), weights)
+    return weights
+
+
+def pred_and_target(inputs: Inputs, caxis: int | None) -> tuple[Array, Array]:
+    """Both as `signal`s, where a target that lacks the axis `caxis` is real."""
+    pred, target = signal(inputs, "pred", caxis), inputs.arrays["target"]
+    return pred, signal(inputs, "target", caxis) if len(target.shape) > len(pred.shape) else target

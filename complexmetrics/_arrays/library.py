@@ -31,8 +31,17 @@ class Library:
     compiled = False
     """A compiler is following the Python code itself, and cannot follow all of NumPy."""
 
+    differentiable = False
+    """The library has gradients."""
+
     autograd = False
     """Each operation may be recorded for a backward pass, one at a time."""
+
+    lazy = False
+    """Arrays are graphs, computed when asked."""
+
+    in_memory = False
+    """Arrays are the host's, and work on them pays for staying in the cache and for threads."""
 
     splits = False
     """Complex arrays are computed as `Parts`."""
@@ -76,6 +85,10 @@ class Library:
     def to_host(self, x: Array) -> Array:
         """`x` as a NumPy array, copied if need be."""
         return np.from_dlpack(x, device="cpu")
+
+    def computed(self, x: Array) -> Array:
+        """`x`, or the array that it computes to if it is lazy."""
+        return x
 
     def concrete(self, x: Array) -> bool:
         """Whether the values of `x` exist now, even if reading them means waiting for a GPU."""

@@ -242,10 +242,3 @@ class Namespace(Library):
             sums, span = sums + self.padded(carried, 0, 0, span), 2 * span
         firsts = self.take(self.padded(sums, 0, 0, 1), self.cumulative_sum(sizes) - sizes)
         return self.where(sizes > 0, firsts, 0)
-
-    def running_max(self, x: Array) -> Array:
-        """The cumulative maximum of a flat array."""
-        span = 1
-        while span < x.shape[0]:
-            x, span = self.concat([x[:span], self.maximum(x[span:], x[:-span])]), 2 * span
-        return x

@@ -9,8 +9,9 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from .._arrays.layout import unmasked
 from .._arrays.namespace import Namespace
-from .._arrays.types import Array, Parts, each_array, is_constant, times
+from .._arrays.types import Array, Parts, each_array, first_array, is_constant, times
 from .job import Formula, Job, Operands
 
 PLAIN = 0
@@ -37,7 +38,7 @@ def precision_of(xp: Namespace, dtype: Any) -> Precision:
 
 def trusted_range(job: Job) -> tuple[float, float]:
     """The floor and the ceiling. A backward pass squares the sums' reciprocals, and needs more room."""
-    _, _, floor, ceiling = SINGLE if job.dtype == job.xp.float32 else DOUBLE
+    _, _, floor, ceiling = precision_of(job.xp, job.dtype)
     return (floor**0.5, ceiling**0.5) if job.xp.autograd else (floor, ceiling)
 
 
@@ -79,8 +80,7 @@ class Over:
         if not operands.signals:
             return []
         if self.care == CAREFUL:
-            first = operands.signals[0]
-            self.dtype = xp.wide(first.real if isinstance(first, Parts) else first)
+            self.dtype = xp.wide(first_array(operands.signals))
         signals = [xp.load(z, self.dtype) for z in operands.signals]
         a, b = signals[0], signals[-1]
         if isinstance(a, Parts) or isinstance(b, Parts):
@@ -96,18 +96,12 @@ class Over:
                 positions = positions[(*[slice(None)] * axis, slice(width - 1, None), ...)]
         self.count = self.size = xp.size_along(positions, job.axes)
         if operands.weights is not None or operands.masks:
-            weights = self.weights = self._weights(operands)
+            weights = self.weights = self.factor("weights", unmasked(xp, operands.weights, operands.masks))
             if self.care != PLAIN:
                 signals = [xp.keep(z, weights != 0) for z in signals]
             spread = tuple([axis for axis in job.axes if weights.shape[axis] == 1])
             self.count = xp.total(weights, job.axes) * xp.size_along(positions, spread)
         return signals
-
-    def _weights(self, operands: Operands) -> Array:
-        xp, weights = self.xp, operands.weights
-        for mask in operands.masks:
-            weights = ~mask if weights is None else xp.where(mask, xp.zeros_like(weights), weights)
-        return self.factor("weights", weights)
 
     def factor(self, name: str, weights: Array) -> Array:
         """Weights, checked and loaded."""
@@ -177,7 +171,7 @@ class Over:
 
     @property
     def precision(self) -> Precision:
-        return SINGLE if self.dtype == self.xp.float32 else DOUBLE
+        return precision_of(self.xp, self.dtype)
 
     @property
     def scales(self) -> bool:

@@ -61,11 +61,11 @@ def _budget(job: Job) -> int:
     signals = job.operands.signals
     parts = 2 if any(isinstance(z, Parts) or NUMPY.kind(z).complex for z in signals) else 1
     size, bulk = parts * job.dtype.itemsize, job.formula.bulk
-    in_place = all(
+    no_copy = all(
         type(z) is np.ndarray and z.flags.forc and z.dtype.isnative and z.itemsize == size for z in signals
     )
     whole_array = len(job.axes) == len(job.shape) and job.operands.weights is None and not job.operands.masks
-    if not (in_place and whole_array) or job.integers:
+    if not (no_copy and whole_array) or job.integers:
         bulk = max(bulk, 1)
     budget = int(BLOCK_BYTES / size / bulk)
     if job.formula.finish is not None or job.axes:

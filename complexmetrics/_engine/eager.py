@@ -1,9 +1,11 @@
 """The eager runner: the whole job as one block of plain `xp` code. The others must agree with it."""
 
+import functools
 import math
+import operator
 from typing import Any
 
-from .._arrays.types import each_array, each_part
+from .._arrays.types import arrays_in, each_array, each_part
 from .block import CAREFUL, MASKED, Pads, State, attempt, measure, quick_state, widened
 from .job import Job, Stage
 from .pooling import Counted, Tally, as_result
@@ -23,6 +25,19 @@ def edge_pads(job: Job) -> Pads:
 def item_values(job: Job, state: State, extras: tuple[Any, ...]) -> Any:
     finish = job.formula.finish
     return state.statistics if finish is None else finish(job.xp, state.n, *state.statistics, *extras)
+
+
+def _separable_values(job: Job, state: State) -> Any:
+    """`item_values`, where an item that is inf or NaN has gradient 0, so that the caller may drop it."""
+    xp = job.xp
+    fixed = item_values(job, each_array(lambda z: each_part(xp.constant, z), state), job.extras)
+    finite = functools.reduce(operator.and_, [xp.isfinite(x) for x in arrays_in(fixed)])
+    harmless = each_array(lambda z: each_part(lambda x: xp.where(finite, x, 1.0), z), state)
+    others = iter(arrays_in(fixed))
+    values = item_values(job, harmless, job.extras)
+    return each_array(
+        lambda z: each_part(lambda x: xp.where(finite, x, xp.constant(next(others))), z), values
+    )
 
 
 def gathered(job: Job, values: Any) -> Any:
@@ -45,7 +60,11 @@ def advance(job: Job, state: State, stage: Stage) -> Any:
     """Any stage, from the state of all items."""
     if stage is Stage.STATE:
         return widened(job.xp, state)
-    values = item_values(job, state, job.extras)
+    separate = job.reduction is None and job.formula.finish is not None and len(job.axes) < len(job.shape)
+    if separate and job.xp.differentiable:
+        values = _separable_values(job, state)
+    else:
+        values = item_values(job, state, job.extras)
     if stage is Stage.ITEMS:
         items = gathered(job, values)
         return items if job.reduction is None else widened(job.xp, items)
@@ -55,7 +74,7 @@ def advance(job: Job, state: State, stage: Stage) -> Any:
 
 
 def run(job: Job, stage: Stage) -> Any:
-    pads = edge_pads(job) if job.padded else ()
+    pads = edge_pads(job)
     if job.xp.readable:
         state, failed = quick_state(job, measure, job.operands, pads)
         if not failed:

@@ -37,7 +37,7 @@ def _dispatch(job: Job, stage: Stage) -> Any:
     if job.extras:
         job.extras = tuple([_one_for_all(x) if isinstance(x, Job) else x for x in job.extras])
     result = _runner(xp.runner)(job, stage if job.wrap is None else Stage.ITEMS)
-    if job.refusal is not None and xp.runner != "chunked":  # which makes the check a part of its graph
+    if job.refusal is not None and not xp.lazy:  # whose runner makes the check a part of its graph
         bad, message = job.refusal
         result = each_array(lambda x: xp.checked(x, bad, message), result)
     if job.wrap is None:

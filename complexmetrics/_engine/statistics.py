@@ -170,7 +170,9 @@ class Correlation(NamedTuple):
         xp = over.xp
         (a, a_scale), (b, b_scale) = over.normalised(a), over.normalised(b)
         first, second = over.expect_in_range(over.energy(a)), over.expect_in_range(over.energy(b))
-        gamma = times(over.inner(b, a), 1 / xp.sqrt(xp.guard(first)) / xp.sqrt(xp.guard(second)))
+        gamma = over.inner(b, a)
+        for power in (first, second):  # one at a time, as the product of the reciprocals may overflow
+            gamma = times(gamma, 1 / xp.sqrt(xp.guard(power)))
         return Correlation(Power(first, a_scale), Power(second, b_scale), gamma)
 
     def merge(self, xp: Namespace, other: "Correlation") -> "Correlation":
@@ -231,7 +233,9 @@ class CentredFit(NamedTuple):
     @staticmethod
     def of(over: Over, z: Array, basis: Array) -> "CentredFit":
         xp, mean, basis_mean = over.xp, over.mean(z), over.mean(basis)
-        fit = Fit.of(over, z - over.like(mean, z), basis - over.like(basis_mean, basis))
+        mask = None if over.weights is None else over.weights != 0
+        z, basis = z - over.like(mean, z), basis - over.like(basis_mean, basis)
+        fit = Fit.of(over, over.masked(z, mask), over.masked(basis, mask))
         if over.margins is not None:
             over.expect_digits(fit.residual.sum, xp.abs2(mean) * over.count, 2)
             over.expect_digits(fit.basis.sum, xp.abs2(basis_mean) * over.count, 2)

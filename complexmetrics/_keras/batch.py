@@ -72,4 +72,4 @@ def per_sample(name: str, x: Array | None, samples: Shape) -> Array | None:
     if x is None:
         return None
     of = "the shape of the samples, which are all the positions outside `axis`"
-    return layout.fitted(namespace_of(x), name, leading(x, len(samples)), samples, of)
+    return layout.broadcastable(namespace_of(x), name, leading(x, len(samples)), samples, of)

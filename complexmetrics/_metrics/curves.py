@@ -5,7 +5,6 @@ from typing import NamedTuple
 from .._arrays.namespace import Namespace
 from .._arrays.types import Array
 from .._engine.block import DOUBLE, SINGLE
-from .._engine.run import quietly
 from .matching import HIT, IGNORED
 from .ragged import concatenated
 
@@ -131,9 +130,6 @@ class Summary(NamedTuple):
         return Curves(labels, hits / so_far(outcomes != IGNORED), hits / positives), sizes
 
     def result(self, xp: Namespace) -> dict[str, Array]:
-        return quietly(xp, self._result, xp)
-
-    def _result(self, xp: Namespace) -> dict[str, Array]:
         defined = self.positives > 0
         ap = average_precision(xp, self.curves(xp, hits_only=True)[0], defined, self.use_07_metric)
         return {"ap": ap, "map": xp.sum(xp.keep(ap, defined)) / xp.how_many(defined)}

@@ -191,7 +191,8 @@ def eval_detection_voc(
         use_07_metric,
         inclusive=inclusive,
     )
-    return {name: deliver(x, like) for name, x in summary.result(namespace_of(summary.truths)).items()}
+    xp = namespace_of(summary.truths)
+    return {name: deliver(x, like) for name, x in quietly(xp, summary.result, xp).items()}
 
 
 eval_detection_voc.summarise = summarise  # type: ignore[attr-defined]

@@ -24,10 +24,7 @@ def _take(pred: Array, target: Array, caxis: int | None, **optional: Array | Non
         if value is not None:
             named[name] = value
     inputs = Inputs(named)
-    pred, target = layout.signal(inputs, "pred", caxis), inputs.arrays["target"]
-    if caxis is not None and len(target.shape) > len(pred.shape):
-        target = layout.signal(inputs, "target", caxis)
-    return inputs, pred, target
+    return inputs, *layout.pred_and_target(inputs, caxis)
 
 
 def _job(
@@ -176,20 +173,21 @@ def _cross_entropy(
         factor = more if factor is None else factor * more
     loss = loss if factor is None else loss * factor
     if over.margins is not None:
-        _expect_digits(over, xp.constant(loss), factor)
+        _expect_digits(over, xp.constant(loss), factor, pred.shape[over.job.axes[0]])
     if bad is not None:
         loss = xp.undefined(loss, bad)
     return loss if truth.labelled is None else Counted(loss, factors[-1])
 
 
-def _expect_digits(over: Over, loss: Array, factor: Array | None) -> None:
+def _expect_digits(over: Over, loss: Array, factor: Array | None, classes: int) -> None:
     """The logarithm of a probability near 1 has few digits. A reduced loss needs them only in its sum."""
     xp, every = over.xp, tuple(range(len(loss.shape)))
+    roundings = min(max(classes, 8), 128) / 8  # those of a row's sum add up
     if over.job.reduction is None:
-        over.expect_digits(loss, 1.0 if factor is None else xp.constant(factor), 1)
+        over.expect_digits(loss, roundings if factor is None else xp.constant(factor) * roundings, 1)
     else:
         whole = xp.size_along(loss, every) if factor is None else xp.total(xp.spread(factor, loss), every)
-        over.expect_digits(xp.total(loss, every), whole, 1)
+        over.expect_digits(xp.total(loss, every), whole * roundings, 1)
 
 
 @metric
@@ -235,6 +233,11 @@ def average_cross_entropy(
     xp, shape = inputs.xp, tuple(pred.shape)
     axis = layout.one_axis("axis", axis, len(shape), "pred")
     target, sparse = labels.beside_scores(xp, target, shape, axis)
+    if shape[axis] == 1:
+        raise ValueError(
+            f"pred has shape {shape}, with one class along axis {axis}, so its loss would always be 0. "
+            "Give a binary task two outputs."
+        )
     if class_weights is not None:
         class_weights = inputs.arrays["class_weights"]
         if not layout.same_shape(class_weights.shape, (shape[axis],)):

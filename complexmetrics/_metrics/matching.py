@@ -6,7 +6,6 @@ compared with them as one dense table, a bounded piece at a time.
 
 from typing import NamedTuple
 
-from .._arrays._numpy import NUMPY
 from .._arrays.namespace import Namespace
 from .._arrays.types import Array
 from .._engine.threads import fold
@@ -71,7 +70,7 @@ class _Search:
     def pieces(self) -> list[_Piece]:
         """The detections that have truths to look at. All those of a bucket keep their order."""
         xp, pieces = self.xp, []
-        pairs = PAIRS if xp is NUMPY else DEVICE_PAIRS
+        pairs = PAIRS if xp.in_memory else DEVICE_PAIRS
         candidates = xp.nonzero(xp.take(self.sizes > 0, self.buckets))[0]
         sizes = xp.take(self.sizes, xp.take(self.buckets, candidates))
         done, most = 0, xp.bounds(sizes)[1]
@@ -117,7 +116,7 @@ def outcomes(batch: Batch, threshold: float, inclusive: bool) -> Array:
     pieces = search.pieces()
     if not pieces:
         return misses
-    claims = fold(lambda k: [search.claims(pieces[k])], len(pieces), list.__iadd__, xp is NUMPY)
+    claims = fold(lambda k: [search.claims(pieces[k])], len(pieces), list.__iadd__, xp.in_memory)
     claimants, truths = (xp.concat(side) for side in zip(*claims, strict=True))
     if not truths.shape[0]:
         return misses

@@ -34,7 +34,11 @@ def given(inputs: Inputs, job: Job, vpeak: Any) -> Any:
         return vpeak
     if "vpeak" in inputs.masks:
         raise TypeError("vpeak has masked entries, but every item needs a peak. Fill them first.")
-    return layout.per_item(job.xp, "vpeak", inputs.arrays["vpeak"], job.shape, job.axes, "one value per item")
+    peak, of = inputs.arrays["vpeak"], "one value per item"
+    if len(peak.shape) == len(job.shape):  # as `keepdims` leaves it
+        shape = tuple([1 if axis in job.axes else n for axis, n in enumerate(job.shape)])
+        return layout.broadcastable(job.xp, "vpeak", peak, shape, of)
+    return layout.per_item(job.xp, "vpeak", peak, job.shape, job.axes, of)
 
 
 def checked(xp: Namespace, peak: Any, dtype: DType) -> Any:

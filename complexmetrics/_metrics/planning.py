@@ -6,7 +6,7 @@ from .._arrays import layout
 from .._arrays.intake import Inputs
 from .._arrays.library import Kind
 from .._arrays.options import reduction_word
-from .._arrays.types import Array, Axis, DType, Parts
+from .._arrays.types import Array, Axis, DType, first_array
 from .._engine.job import Formula, Job, Operands
 
 
@@ -14,7 +14,7 @@ def working_dtype(inputs: Inputs, sample: Array, kinds: list[Kind]) -> DType:
     """Single precision if every input is floating with at most 32 bits a part, else the widest."""
     for kind in kinds:
         if kind.code != "f" or kind.bits > 32:
-            return inputs.xp.wide(sample.real if isinstance(sample, Parts) else sample)
+            return inputs.xp.wide(first_array(sample))
     return inputs.xp.float32
 
 

@@ -7,7 +7,7 @@ from .._arrays import layout
 from .._arrays.intake import Inputs, deliver, namespace_of
 from .._arrays.namespace import Namespace
 from .._arrays.options import integer, number
-from .._arrays.types import Array, DType, Parts, each_part
+from .._arrays.types import Array, DType, Parts, each_part, first_array
 from .._engine.job import Formula, Job, Operands, Stage
 from .._engine.run import quietly, run
 from .levels import largest_magnitude, value_of
@@ -121,10 +121,6 @@ def _first(xp: Namespace, mask: Array) -> int | None:
     return int(found[0]) if found.shape[0] else None
 
 
-def _computed(xp: Namespace, x: Array) -> Array:
-    return xp.to_host(x) if xp.runner == "chunked" else x
-
-
 def _brightest_row(xp: Namespace, z: Array, dtype: DType) -> tuple[int, float]:
     """The first row that holds the largest magnitude, and that magnitude."""
     height, width = z.shape
@@ -133,7 +129,7 @@ def _brightest_row(xp: Namespace, z: Array, dtype: DType) -> tuple[int, float]:
     jobs = (
         Job(xp, None, _LARGEST, Operands((band,)), tuple(band.shape), (1,), None, dtype) for band in bands
     )
-    sizes = _computed(xp, xp.concat([run(job, Stage.RESULT) for job in jobs]))
+    sizes = xp.computed(xp.concat([run(job, Stage.RESULT) for job in jobs]))
     xp = namespace_of(sizes)
     if (row := _first(xp, ~xp.isfinite(sizes))) is not None:
         raise ValueError(
@@ -145,8 +141,8 @@ def _brightest_row(xp: Namespace, z: Array, dtype: DType) -> tuple[int, float]:
 
 def _samples(xp: Namespace, z: Array) -> tuple[Namespace, Array]:
     """A piece of the image as one array of the widest precision, and the namespace that holds it."""
-    z = _computed(xp, xp.join(xp.load(z, xp.wide(z.real if isinstance(z, Parts) else z))))
-    return namespace_of(z) if xp.runner == "chunked" else xp, z
+    z = xp.computed(xp.join(xp.load(z, xp.wide(first_array(z)))))
+    return namespace_of(z) if xp.lazy else xp, z
 
 
 def _brightest(xp: Namespace, z: Array, dtype: DType) -> tuple[tuple[int, int], float]:
@@ -270,7 +266,7 @@ def response_of(inputs: Inputs, oversample: int, extent: float, caxis: int | Non
     oversample, extent = integer("oversample", oversample, least=1), number("extent", extent)
     number("oversample", oversample, at_most=_MOST_OVERSAMPLING)
     xp = inputs.xp
-    if xp.runner != "chunked" and not xp.concrete(inputs.arrays["image"]):
+    if not xp.lazy and not xp.concrete(inputs.arrays["image"]):
         raise TypeError(
             "point_target is eager only, as the size of its chip depends on the values of image. "
             "Call it outside jit, vmap, grad and torch.compile."

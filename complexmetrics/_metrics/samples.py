@@ -8,7 +8,7 @@ from .._arrays import layout
 from .._arrays.intake import Inputs
 from .._arrays.namespace import Namespace
 from .._arrays.options import integer, word
-from .._arrays.types import Array, Parts
+from .._arrays.types import Array, first_array
 from .._engine.block import Over
 from .._engine.job import Formula, Job, Operands
 from . import labels
@@ -56,9 +56,7 @@ def ranked(xp: Namespace, scores: Array, score: str) -> Array:
     if not kind.complex and kind.code == "i":
         return scores
     single = kind.bits <= (32 if kind.code == "f" else 16)
-    scores = xp.load(
-        scores, xp.float32 if single else xp.wide(scores.real if isinstance(scores, Parts) else scores)
-    )
+    scores = xp.load(scores, xp.float32 if single else xp.wide(first_array(scores)))
     if not kind.complex:
         return scores
     if score == "abs":
@@ -174,9 +172,7 @@ def plan_samples(
             raise ValueError("caxis is for complex scores, which also need axis.")
         (pred, target), axes, sparse = _plain_labels(inputs), (), True
     else:
-        pred, target = layout.signal(inputs, "pred", caxis), inputs.arrays["target"]
-        if caxis is not None and len(target.shape) > len(pred.shape):
-            target = layout.signal(inputs, "target", caxis)
+        pred, target = layout.pred_and_target(inputs, caxis)
         axis = layout.one_axis("axis", axis, len(pred.shape), "pred")
         axes = (axis,)  # type: ignore[assignment]
         target, sparse = labels.beside_scores(xp, target, tuple(pred.shape), axis)
@@ -209,6 +205,5 @@ def _sample_weights(inputs: Inputs, shape: Any, axes: Any, caxis: int | None) ->
         for mask in layout.masks(inputs, name, paired):
             if axes and name != "weights" and len(mask.shape) == len(shape):
                 mask = xp.any(mask, axis=axes)
-            mask = layout.per_item(xp, name, mask, shape, axes, of)
-            weights = ~mask if weights is None else xp.where(mask, xp.zeros_like(weights), weights)
+            weights = layout.unmasked(xp, weights, [layout.per_item(xp, name, mask, shape, axes, of)])
     return weights

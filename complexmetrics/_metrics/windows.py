@@ -25,7 +25,7 @@ def _slide(job: Job, widths: tuple[int, ...], padded: bool) -> None:
     ):
         raise ValueError(
             f"The window is {widths[0]} × {widths[1]}, but the images have shape {shape}. "
-            "Their last two axes must be at least as long as the window."
+            "Their last two axes must be at least as long as the window: move any channel axis before them."
         )
     job.window, job.padded = ((len(shape) - 2, widths[0]), (len(shape) - 1, widths[1])), padded
     if not padded:
@@ -203,6 +203,7 @@ def coherence_map(
 
     `window` is an odd width, or a pair of them. Boxes are cut at the edges, and γ is 0 where there
     is no power. The result has the shape of the complex input, and is real for two real inputs.
+    The images must be at least as large as the window.
 
     Examples:
         >>> image = np.ones((5, 5))

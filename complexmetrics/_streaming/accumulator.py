@@ -8,6 +8,7 @@ import numpy as np
 
 from .._arrays._numpy import NUMPY
 from .._arrays.intake import namespace_of, to_numpy
+from .._arrays.options import reduction_word
 from .._arrays.types import Array, first_array
 from .._engine.job import Job
 from . import refusals, summaries
@@ -31,7 +32,9 @@ def _items(job: Job) -> Any:
 def _same_option(a: Any, b: Any) -> bool:
     if isinstance(a, str) or isinstance(b, str) or a is None or b is None:
         return str(a).lower() == str(b).lower()
-    return a is b or np.array_equal(to_numpy("option", a), to_numpy("option", b))
+    return a is b or np.array_equal(
+        np.atleast_1d(to_numpy("option", a)), np.atleast_1d(to_numpy("option", b))
+    )
 
 
 class Accumulator:
@@ -65,6 +68,7 @@ class Accumulator:
         if unknown := sorted(set(options) - set(defaults)):
             raise TypeError(f"{metric.__name__} has no option {unknown[0]}. It has {', '.join(defaults)}.")
         self._metric, self._options, self._defaults = metric, options, defaults
+        reduction_word(options.get("reduction"))
         self._refuse(refusals.before_any_batch(options))
         self._arrays = [name for name in parameters if name not in defaults or name == "gt_difficults"]
         self._weights_name = next((name for name in ("weights", "sample_weight") if name in defaults), None)

@@ -55,7 +55,7 @@ class _Listed(NamedTuple):
 
 def _kept(x: Array) -> Array:
     """`x` with its values, without its gradient, and on NumPy if that costs nothing."""
-    x = x.compute() if namespace_of(x).runner == "chunked" else x
+    x = namespace_of(x).computed(x)
     x = namespace_of(x).constant(x)
     view = namespace_of(x).host_view(x)
     return x if view is None else view
@@ -67,7 +67,8 @@ def summarise(job: Job) -> Any:
     if across or job.reduction is not None:
         value = run(job, Stage.STATE if across else Stage.ITEMS)
         hollow = Job(None, None, job.formula, Operands(()), job.shape, job.axes, job.reduction, None)  # type: ignore[arg-type]
-        summary = _Merged(value, job.extras if across else (), job.dtype == job.xp.float32, Fixed(hollow))
+        extras = each_array(lambda x: job.xp.unshared(x, x), job.extras) if across and job.extras else ()
+        summary = _Merged(value, extras, job.dtype == job.xp.float32, Fixed(hollow))
     else:
         summary = _Listed(run(job, Stage.RESULT))
     return summary if job.xp is NUMPY else each_array(_kept, summary)
@@ -107,4 +108,4 @@ def on_host(summary: Any) -> Any:
 
 
 def is_concrete(job: Job) -> bool:
-    return job.xp.runner in ("blocked", "chunked") or all(map(job.xp.concrete, arrays_in(job.operands)))
+    return job.xp.in_memory or job.xp.lazy or all(map(job.xp.concrete, arrays_in(job.operands)))

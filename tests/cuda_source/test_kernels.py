@@ -146,8 +146,8 @@ def test_fused_items_join_eager_ones(machine, reduction):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda: cm.mse(PRED, TARGET, axis=0),
-        lambda: cm.mse(PRED, TARGET, axis=(0, 2)),
+        lambda: cm.nmse(PRED, TARGET, axis=0),
+        lambda: cm.nmse(PRED, TARGET, axis=(0, 2)),
         lambda: cm.mse(PRED[:0], TARGET[:0]),
         lambda: cm.mse(PRED[0, 0, 0], TARGET[0, 0, 0]),
         lambda: cm.mse(torch.tensor(PRED.real).to(torch.float8_e5m2), TARGET),

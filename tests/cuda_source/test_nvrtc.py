@@ -20,7 +20,7 @@ def _checked(answer):
 
 
 def _read(program, size, content):
-    text = b" " * _checked(size(program))
+    text = bytearray(_checked(size(program)))
     _checked(content(program, text))
     return text.decode().rstrip("\0")
 

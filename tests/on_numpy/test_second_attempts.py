@@ -77,3 +77,17 @@ def test_coherence_map_of_a_taper_that_underflows(dtype, least, exact):
     gamma = cm.coherence_map(x, 1j * x)
     np.testing.assert_allclose(gamma[:exact], -1j, atol=1e-5)
     assert np.all(abs(gamma) <= 1)
+
+
+def test_coherence_of_a_decay_to_nothing():
+    decay = np.exp(-np.arange(384) / 5.3)[:, None]
+    p, y = ((z * decay).astype(np.complex64) for z in SIGNALS[0].sample((384, 2048)))
+    expected = cm.coherence(double(p), double(y), axis=0, reduction=None)
+    np.testing.assert_allclose(cm.coherence(p, y, axis=0, reduction=None), expected, atol=1e-5)
+
+
+def test_a_confident_row_of_many_classes():
+    logits = np.zeros((1000, 2), np.float32)
+    logits[0] = 10.125
+    loss = cm.losses.average_cross_entropy(logits, [0, 0], axis=0, from_logits=True)
+    assert loss == pytest.approx(np.log1p(999 * np.exp(-10.125)), rel=1e-5)

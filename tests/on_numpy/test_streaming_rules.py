@@ -158,3 +158,26 @@ def test_a_batch_with_a_silent_target():
     acc.update(p[:100], y[:100])
     acc.update(p[100:], y[100:])
     assert acc.compute() == pytest.approx(cm.si_sdr(p, y))
+
+
+def test_a_batch_with_one_weighted_element():
+    acc = cm.Accumulator(cm.si_sdr, zero_mean=True)
+    acc.update([1.0, 2, 4], [1.0, 3, 4])
+    acc.update([5.0, 0], [6.0, 0], weights=[1, 0])
+    assert acc.compute() == pytest.approx(cm.si_sdr([1, 2, 4, 5], [1, 3, 4, 6], zero_mean=True))
+
+
+def test_an_option_array_may_be_overwritten():
+    peak = np.array(10.0)
+    acc = cm.Accumulator(cm.psnr, vpeak=peak)
+    acc.update([1.0], [0.0])
+    peak *= 10
+    assert acc.compute() == 20
+
+
+def test_peaks_as_keepdims_leaves_them():
+    peaks = abs(IMAGES).max((1, 2), keepdims=True)
+    for metric, options in ((cm.psnr, {"axis": (1, 2)}), (cm.ssim, {})):
+        assert metric(IMAGES[::-1], IMAGES, peaks, **options) == pytest.approx(
+            metric(IMAGES[::-1], IMAGES, "max", **options)
+        )

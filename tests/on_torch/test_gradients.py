@@ -144,3 +144,15 @@ def test_batched_backward_of_a_large_input():
 
     jacobian = torch.autograd.functional.jacobian
     torch.testing.assert_close(jacobian(errors, p, vectorize=True), jacobian(errors, p))
+
+
+@each(distinct(SIGNALS))
+def test_a_blank_item_can_be_dropped(row):
+    arrays = row.sample((2, 5))
+    arrays[-1][0] = 0
+    first, *others = (torch.tensor(x, requires_grad=True) for x in arrays)
+    values = row(first, *others, axis=1, reduction=None)
+    np.testing.assert_allclose(values.detach(), row(*arrays, axis=1, reduction=None), rtol=1e-4, atol=1e-5)
+    scalar(values[1]).backward()
+    assert first.grad[0].abs().sum() == 0
+    assert first.grad[1].abs().sum() > 0
