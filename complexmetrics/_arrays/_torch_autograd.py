@@ -20,6 +20,13 @@ def real_view(z: Array) -> Array:
     return torch.view_as_real(z.resolve_conj() if z.is_conj() else z) if z.is_complex() else z
 
 
+def scaled(z: Array, factor: Array) -> Array:
+    """z·factor, without the complex copy that torch would make of a real factor for each element."""
+    if not z.is_complex() or factor.shape != z.shape:
+        return z * factor
+    return torch.view_as_complex((real_view(z) * factor.unsqueeze(-1)).contiguous())
+
+
 class Energy(torch.autograd.Function):
     """Σ |z|² over `axes`, which may be empty."""
 
@@ -37,7 +44,7 @@ class Energy(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Array) -> tuple[Array, None]:
         (z,) = ctx.saved_tensors
-        return z * (2 * grad), None
+        return scaled(z, 2 * grad), None
 
 
 class Magnitude(torch.autograd.Function):
@@ -57,7 +64,7 @@ class Magnitude(torch.autograd.Function):
             return z.sgn() * grad
         # Twice as fast as sgn. The quotient is kept finite where z is 0.
         most = torch.finfo(sizes.dtype).max
-        return z * (grad / sizes.clamp(min=1 / most)).clamp(-most, most)
+        return scaled(z, (grad / sizes.clamp(min=1 / most)).clamp(-most, most))
 
 
 class WindowSum(torch.autograd.Function):

@@ -27,6 +27,8 @@ class Namespace(Library):
 
     def raised(self, x: Array, exponent: Any) -> Array:
         """A power of a non-negative `x`."""
+        if type(exponent) is float and exponent > 1:  # the slope at 0 is finite
+            return x**exponent
         return self.where(x == 0, 0.0, self.guard(x) ** exponent)
 
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:

@@ -35,7 +35,7 @@ class Formula(NamedTuple):
     """The reduction across unweighted items that gives the value of all of them taken as one."""
 
     bulk: float = 1
-    """How many times smaller than usual a block must be for its temporaries; below 1 if it makes none."""
+    """How many times smaller than usual a block must be for its temporaries; below 1 if they are few."""
 
 
 class Operands(NamedTuple):

@@ -33,7 +33,7 @@ def aligned(formula: Formula, align: str | None) -> Formula:
     if align is None or (align := word("align", align, ("phase", "gain", None))) is None:
         return formula
     return Formula(
-        formula.statistics, formula.finish, formula.options, prior=_FACTORS[align], bulk=formula.bulk
+        formula.statistics, formula.finish, formula.options, prior=_FACTORS[align], bulk=max(formula.bulk, 1)
     )
 
 

@@ -98,8 +98,8 @@ def decibels(xp: Namespace, n: Any, above: Power, below: Power) -> Array:
     return 20 * xp.log10(_norm_ratio(xp, n, above, below))
 
 
-_SSE = Formula(squared_error, _total_square, delicate=False, pools="sum")
-_MSE = Formula(squared_error, mean_square, delicate=False, pools="mean")
+_SSE = Formula(squared_error, _total_square, delicate=False, pools="sum", bulk=2 / 3)
+_MSE = Formula(squared_error, mean_square, delicate=False, pools="mean", bulk=2 / 3)
 _SAE = Formula(_absolute_error, _total, delicate=False, pools="sum")
 _MAE = Formula(_absolute_error, mean, delicate=False, pools="mean")
 _NMSE = Formula(squared_error_and_target, _square_ratio)
