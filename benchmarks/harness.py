@@ -62,6 +62,8 @@ def best_times(calls: dict[str, Call], rounds: int) -> tuple[dict[str, float], d
     for name, call in calls.items():
         values[name] = _finished(call())
         times[name] = _once(call, 1)
+        if times[name] < 0.5:  # one unlucky run must not drop a peer from the rounds
+            times[name] = min(times[name], _once(call, 1))
     for _ in range(rounds):
         fastest_peer = min((t for name, t in times.items() if name not in ("ours", "read")), default=0)
         for name, call in calls.items():
