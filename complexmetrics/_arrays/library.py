@@ -151,6 +151,13 @@ class Library:
             return z
         return Parts(self.real(z), self.imag(z)) if self.is_complex(z) else Parts(z, self.zeros_like(z))
 
+    def real_arrays(self, z: Array) -> list[Array]:
+        """Both parts of a complex `z`, or a real `z` alone."""
+        if not self.is_complex(z):
+            return [z]
+        z = self.parts(z)
+        return [z.real, z.imag]
+
     def join(self, z: Array) -> Array:
         """`Parts` as one array of complex dtype. Anything else is returned as it is."""
         if not isinstance(z, Parts):

@@ -95,7 +95,7 @@ class Over:
             for axis, width in job.window:
                 positions = positions[(*[slice(None)] * axis, slice(width - 1, None), ...)]
         self.count = self.size = xp.size_along(positions, job.axes)
-        if operands.weights is not None or operands.masks:
+        if operands.weighted:
             weights = self.weights = self.factor("weights", unmasked(xp, operands.weights, operands.masks))
             if self.care != PLAIN:
                 signals = [xp.keep(z, weights != 0) for z in signals]
@@ -258,8 +258,6 @@ def quick_state(job: Job, one_pass: Pass, operands: Any, pads: Pads = ()) -> tup
     state, margins = attempt(job, one_pass, operands, PLAIN, True, pads)
     if job.xp.within(margins, ceiling):
         return state, []
-    if (job.operands.weights is not None or job.operands.masks) and not job.xp.within(
-        [abs(margin) for margin in margins], math.inf
-    ):
+    if job.operands.weighted and not job.xp.within([abs(margin) for margin in margins], math.inf):
         state, margins = attempt(job, one_pass, operands, MASKED, True, pads)
     return state, [] if job.xp.within(margins, ceiling) else margins

@@ -64,7 +64,7 @@ def _budget(job: Job) -> int:
     no_copy = all(
         type(z) is np.ndarray and z.flags.forc and z.dtype.isnative and z.itemsize == size for z in signals
     )
-    whole_array = len(job.axes) == len(job.shape) and job.operands.weights is None and not job.operands.masks
+    whole_array = len(job.axes) == len(job.shape) and not job.operands.weighted
     if not (no_copy and whole_array) or job.integers:
         bulk = max(bulk, 1)
     budget = int(BLOCK_BYTES / size / bulk)
@@ -92,7 +92,7 @@ class _Blocked:
         self.blocks = plan.cuts(tuple([axis for axis in plan.memory_order() if axis in plan.axes]))
         self.across_tiles = self.blocks.total == 1 or self.tiles.total >= 4 * thread_count()
         self.one_item = len(job.axes) == len(job.shape)
-        self.items_shape = tuple([1 if axis in job.axes else n for axis, n in enumerate(job.shape)])
+        self.items_shape = job.items_shape
 
     # One tile
 

@@ -73,11 +73,13 @@ def advance(job: Job, state: State, stage: Stage) -> Any:
     return conclude(job, gathered(job, values))
 
 
+def unwatched(job: Job, care: int, stage: Stage) -> Any:
+    """`stage`, from one attempt that nothing will check."""
+    return advance(job, attempt(job, measure, job.operands, care, False, edge_pads(job))[0], stage)
+
+
 def run(job: Job, stage: Stage) -> Any:
-    pads = edge_pads(job)
-    if job.xp.readable:
-        state, failed = quick_state(job, measure, job.operands, pads)
-        if not failed:
-            return advance(job, state, stage)
-    care = CAREFUL if job.xp.readable or is_delicate(job) else MASKED
-    return advance(job, attempt(job, measure, job.operands, care, False, pads)[0], stage)
+    if not job.xp.readable:
+        return unwatched(job, CAREFUL if is_delicate(job) else MASKED, stage)
+    state, failed = quick_state(job, measure, job.operands, edge_pads(job))
+    return unwatched(job, CAREFUL, stage) if failed else advance(job, state, stage)

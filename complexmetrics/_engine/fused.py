@@ -91,7 +91,7 @@ def _answer(job: Job, device: Device, question: Question, operands: list[list[Me
     """The answer of the trace, with the job's own arrays in it."""
     addresses, sources = zip(*[found for memories in operands for found in _sources(memories)], strict=True)
     plan, traced = walk(job.shape, job.axes, sources), trace(question)
-    shape = tuple([1 if axis in job.axes else length for axis, length in enumerate(job.shape)])
+    shape = job.items_shape
     outputs = {index: device.empty(shape if len(job.axes) < len(shape) else ()) for index in traced.outputs}
     _execute(device, program(question, plan.pattern), plan, list(addresses), list(outputs.values()))
 

@@ -18,10 +18,7 @@ def _job(layout: tuple[Any, ...], arrays: tuple[Operands, tuple[Any, ...]]) -> J
 
 
 def _careful(layout: tuple[Any, ...], stage: Stage, arrays: Any) -> Any:
-    job = _job(layout, arrays)
-    return eager.advance(
-        job, attempt(job, measure, job.operands, CAREFUL, False, eager.edge_pads(job))[0], stage
-    )
+    return eager.unwatched(_job(layout, arrays), CAREFUL, stage)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))

@@ -50,6 +50,10 @@ class Operands(NamedTuple):
     weights: Array | None = None
     masks: tuple[Array, ...] = ()
 
+    @property
+    def weighted(self) -> bool:
+        return self.weights is not None or bool(self.masks)
+
 
 @dataclasses.dataclass(slots=True)
 class Job:
@@ -87,6 +91,11 @@ class Job:
 
     unstreamable: str | None = None
     """Why batches cannot give this job's result, if there is a reason that its axes do not show."""
+
+    @property
+    def items_shape(self) -> Shape:
+        """The shape of a value per item, with length 1 along `axes`."""
+        return tuple([1 if axis in self.axes else n for axis, n in enumerate(self.shape)])
 
 
 class Stage(enum.IntEnum):

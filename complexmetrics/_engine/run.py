@@ -58,12 +58,7 @@ def run(job: Job, stage: Stage) -> Any:
 def evaluate(job: Job) -> Any:
     """A job's result, in the library that its arrays came from."""
     pools = job.formula.pools
-    if (
-        pools is not None
-        and pools == job.reduction
-        and job.operands.weights is None
-        and not job.operands.masks
-    ):
+    if pools is not None and pools == job.reduction and not job.operands.weighted:
         job.axes = tuple(range(len(job.shape)))
     result = quietly(job.xp, _dispatch, job, Stage.RESULT)
     return result if job.like is None else deliver(result, job.like)

@@ -85,8 +85,7 @@ class _Distribution:
         self, over: Over, target: Array, keep: Array | None, ignore: int | None, ignore_unlabeled: bool
     ) -> None:
         self.over, xp = over, over.xp
-        target = over.load(target)
-        target = xp.parts(target).real if xp.is_complex(target) else target
+        target = xp.real_arrays(over.load(target))[0]
         message = "target must be one-hot or soft, but has a negative value."
         self.shares = over.nonnegative(over.masked(target, keep), keep, message)
         self.index = None
@@ -104,16 +103,9 @@ class _Distribution:
         return self.over.xp.weighted(self.shares, selected, self.over.job.axes if self.index is None else ())
 
 
-def _real_parts(over: Over, z: Array) -> list[Array]:
-    if not over.xp.is_complex(z):
-        return [z]
-    z = over.xp.parts(z)
-    return [z.real, z.imag]
-
-
 def _from_logits(over: Over, pred: Array, truth: _Labels | _Distribution, gamma: float) -> Array:
     xp, scores = over.xp, []
-    for part in _real_parts(over, pred):
+    for part in xp.real_arrays(pred):
         log_q = truth.select(xp.log_softmax(part, over.job.axes[0]))
         if isinstance(truth, _Distribution):  # a class may be ruled out with a logit of −inf
             log_q = over.masked(log_q, (truth.shares != 0) | xp.isfinite(log_q))
@@ -126,9 +118,9 @@ def _from_probabilities(
 ) -> Array:
     xp, scores = over.xp, []
     message = "pred has a negative probability. If it holds logits, give from_logits=True."
-    sums = _real_parts(over, over.like(over.sum(over.nonnegative(pred, keep, message)), pred))
+    sums = xp.real_arrays(over.like(over.sum(over.nonnegative(pred, keep, message)), pred))
     hopeful = over.care == PLAIN  # a part that sums to 0 then gives NaN, and so a second attempt
-    for part, whole in zip(_real_parts(over, truth.select(pred)), sums, strict=True):
+    for part, whole in zip(xp.real_arrays(truth.select(pred)), sums, strict=True):
         q = xp.clamp(part / (whole if hopeful else xp.guard(whole)), _CLIP, 1 - _CLIP)
         scores.append(truth.weigh(xp.log(q) * (1 - q) ** gamma if gamma else xp.log(q)))
     if len(scores) == 1:

@@ -36,8 +36,7 @@ def given(inputs: Inputs, job: Job, vpeak: Any) -> Any:
         raise TypeError("vpeak has masked entries, but every item needs a peak. Fill them first.")
     peak, of = inputs.arrays["vpeak"], "one value per item"
     if len(peak.shape) == len(job.shape):  # as `keepdims` leaves it
-        shape = tuple([1 if axis in job.axes else n for axis, n in enumerate(job.shape)])
-        return layout.broadcastable(job.xp, "vpeak", peak, shape, of)
+        return layout.broadcastable(job.xp, "vpeak", peak, job.items_shape, of)
     return layout.per_item(job.xp, "vpeak", peak, job.shape, job.axes, of)
 
 
@@ -60,7 +59,7 @@ def of_dtype(inputs: Inputs) -> float | None:
 
 def _largest_part(over: Over, target: Array) -> tuple[Max]:
     xp = over.xp
-    parts = [xp.parts(target).real, xp.parts(target).imag] if xp.is_complex(target) else [target]
+    parts = xp.real_arrays(target)
     if over.care != PLAIN:  # NaN spoils its own item, but not the peak of the others
         parts = [xp.keep(part, ~xp.isnan(part)) for part in parts]
     sizes = [xp.abs(xp.constant(part)) for part in parts]
