@@ -210,6 +210,14 @@ def test_large_offset_before_the_mean_is_removed(backend, row):
     agrees(backend, row, [x + np.complex64(1e4 + 2e4j) for x in row.sample()])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64", "float64", "complex128"])
+def test_a_constant_has_nothing_left_once_its_mean_is_removed(backend, dtype):
+    signal = backend.array(noise((50, 49), dtype))
+    constant = backend.array(np.repeat(noise((50, 1), dtype, seed=1), 49, axis=1))
+    for arrays in ((signal, constant), (constant, signal)):
+        assert np.isnan(backend.numpy(cm.si_sdr(*arrays, zero_mean=True, axis=1, reduction=None))).all()
+
+
 @each(row for row in WINDOWS if row.function is cm.coherence_map)
 def test_coherence_beside_a_scatterer_of_80_db(backend, row):
     pred, target = row.sample((40, 50))

@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.ad_checkpoint import checkpoint_name
 
 from ._numpy import NUMPY
 from .library import Kind
@@ -13,6 +14,9 @@ from .namespace import Namespace
 from .types import Array, Axes, DType, Parts
 
 jax.tree_util.register_pytree_node(Parts, lambda z: ((z.real, z.imag), None), lambda _, parts: Parts(*parts))
+
+REDUCED = "complexmetrics.reduced"
+"""The name by which a `jax.checkpoint` can keep the results of reductions."""
 
 
 @jax.custom_jvp
@@ -77,7 +81,15 @@ class Jax(Namespace):
         return jnp.abs(self.join(z)) if self.is_complex(z) else _real_abs(z)
 
     def exact_sum(self, x: Array, axes: Axes, keepdims: bool) -> Array:
-        return jnp.sum(x, axes, keepdims=keepdims)  # XLA sums in a tree
+        return self._named(jnp.sum(x, axes, keepdims=keepdims))  # XLA sums in a tree
+
+    def largest(self, x: Array, axes: Axes) -> Array:
+        return self._named(super().largest(x, axes))
+
+    def _named(self, z: Array) -> Array:
+        if self.is_complex(z):  # a checkpoint cannot keep a complex array
+            return self.join(self.parts(z).map(self._named))
+        return checkpoint_name(z, REDUCED)
 
     def within(self, margins: Sequence[Array], ceiling: float) -> Any:
         return jnp.all(jnp.asarray([jnp.all((m >= 0) & (m < ceiling)) for m in margins]))

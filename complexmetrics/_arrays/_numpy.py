@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._numpy_ranking import ranking
-from ._numpy_sums import dense, dot
+from ._numpy_sums import NARROW, dense, dot
 from ._numpy_windows import COLUMNS, banded_sum
 from .library import Kind
 from .namespace import Namespace
@@ -48,6 +48,9 @@ class NumPy(Namespace):
     runner = "blocked"
     float32, float64 = _SINGLE, _DOUBLE
 
+    def __reduce__(self) -> str:
+        return "NUMPY"
+
     def device_of(self, x: Array) -> Any:
         return "cpu"
 
@@ -79,9 +82,6 @@ class NumPy(Namespace):
             dtype = _COMPLEX[dtype]
         return z if z.dtype is dtype else z.astype(dtype, copy=False) if z.ndim else dtype.type(z)
 
-    def widen(self, z: Array) -> Array:
-        return z if type(z) is np.float64 else super().widen(z)
-
     def load(self, z: Array, dtype: DType) -> Array:
         if isinstance(z, Parts):
             return Parts(self.load(z.real, dtype), self.load(z.imag, dtype))
@@ -109,8 +109,8 @@ class NumPy(Namespace):
     def join(self, z: Array) -> Array:
         if not isinstance(z, Parts):
             return z
-        joined = np.empty(z.shape, _COMPLEX[z.real.dtype])
-        joined.real, joined.imag = z.real, z.imag
+        joined = np.array(z.real, _COMPLEX[z.real.dtype], order="C")
+        joined.imag = z.imag
         return joined[()]
 
     def pairs(self, z: Array, axis: int) -> Array:
@@ -125,7 +125,9 @@ class NumPy(Namespace):
         return (x.squeeze(axes) if x.ndim else x)[()]
 
     def guard(self, x: Array) -> Array:
-        return x + (x == 0) if type(x) is np.ndarray else x or type(x)(1)
+        if type(x) is not np.ndarray:
+            return x or type(x)(1)
+        return x if x.size >= 4096 and x.min() > 0 else x + (x == 0)  # which takes five times as long
 
     def root(self, x: Array) -> Array:
         return np.sqrt(x)
@@ -136,6 +138,10 @@ class NumPy(Namespace):
             product *= x if exponent == 3 else product
             return product
         return x**exponent
+
+    def floored_log2(self, x: Array, floor: float) -> Array:
+        x = x + floor
+        return np.log2(x, out=x if x.ndim else None)
 
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
         # With both bounds given, clip is several times as fast as maximum with a number.
@@ -166,7 +172,7 @@ class NumPy(Namespace):
             squares += np.square(z.imag)
             return squares
         if z.dtype.kind != "c":
-            return np.square(z)
+            return np.square(z).view(np.uint16) if z.dtype == NARROW else np.square(z)
         sizes = np.abs(z)  # vectorised, unlike anything on the strided parts
         sizes *= sizes
         return sizes

@@ -11,6 +11,12 @@ from .types import Array, Axes
 _ROW_RUN = 1024
 _COLUMN_RUN = 128
 
+NARROW = np.dtype(np.int16)
+"""Holds differences of 8-bit integers. Their squares are unsigned."""
+
+# Single precision adds this many squares of up to 255 with no rounding at all.
+_EXACT_RUN = 256
+
 
 def dense(x: Array) -> Array:
     """`x` with a contiguous last axis, which views and BLAS need."""
@@ -35,45 +41,58 @@ def _run(length: int, most: int) -> int:
     return min(even, key=lambda run: run % 32 != 0, default=most - most % 32)
 
 
-def _long_sum(a: Array, b: Array | None, axis: int) -> Array:
+def _long_sum(a: Array, b: Array | None, axis: int, row_run: int) -> Array:
     """Σ conj(a)·b, or Σ a, along one axis, which is dropped."""
     length = a.shape[axis]
-    if length <= (_ROW_RUN if axis == a.ndim - 1 else _COLUMN_RUN):
+    if length <= (row_run if axis == a.ndim - 1 else _COLUMN_RUN):
         return _short_sum(a, b, axis)
     # vecdot lets go of the GIL only for over 500 rows.
-    run = _run(length, min(max(a.size >> 9, 256), _ROW_RUN) if axis == a.ndim - 1 else _COLUMN_RUN)
+    run = _run(length, min(max(a.size >> 9, 256), row_run) if axis == a.ndim - 1 else _COLUMN_RUN)
     runs, rest = divmod(length, run)
+    wide = np.complex128 if a.dtype.kind == "c" else np.float64
     if rest:
         head, tail = ((*[slice(None)] * axis, cut) for cut in (slice(-rest), slice(-rest, None)))
-        if b is None:
-            return _long_sum(a[head], None, axis) + _short_sum(a[tail], None, axis)
-        return _long_sum(a[head], b[head], axis) + _short_sum(a[tail], b[tail], axis)
-    a = a.reshape((*a.shape[:axis], runs, run, *a.shape[axis + 1 :]))
+        sums = [_long_sum(a[cut], None if b is None else b[cut], axis, row_run) for cut in (head, tail)]
+        return np.add(*sums, dtype=wide)
+    same, a = b is a, a.reshape((*a.shape[:axis], runs, run, *a.shape[axis + 1 :]))
     if b is not None:
-        b = b.reshape((*b.shape[:axis], runs, run, *b.shape[axis + 1 :]))
-    sums = _short_sum(a, b, axis + 1)
-    return np.add.reduce(sums, axis, np.complex128 if sums.dtype.kind == "c" else np.float64)
+        b = a if same else b.reshape((*b.shape[:axis], runs, run, *b.shape[axis + 1 :]))
+    return np.add.reduce(_short_sum(a, b, axis + 1), axis, wide)
 
 
-def dot(a: Array, b: Array | None, axes: Axes) -> Array:
+def _joinable(a: Array, b: Array | None) -> bool:
+    """Whether the rows are short, and follow each other in memory."""
+    alike = b is None or (b.flags.c_contiguous and b.shape == a.shape)
+    return a.shape[-1] < 256 and a.flags.c_contiguous and alike
+
+
+def dot(a: Array, b: Array | None, axes: Axes, row_run: int = _ROW_RUN) -> Array:
     """Σ conj(a)·b, or Σ a, over `axes`. `b` broadcasts to `a`."""
+    if a.itemsize == NARROW.itemsize:
+        floats = a.astype(np.float32)
+        b = floats if b is a else None if b is None else b.astype(np.float32)
+        return dot(floats, b, axes, _EXACT_RUN).astype(np.float64)
     if len(axes) == a.ndim and (a.ndim < 2 or a.flags.c_contiguous or a.size <= _ROW_RUN):
-        if b is None:
-            return np.add.reduce(a, None) if a.size <= 8 * _ROW_RUN else _long_sum(a.ravel(), None, 0)
-        if b.shape != a.shape:
+        if b is not None and b.shape != a.shape:
             b = np.broadcast_to(b, a.shape)
-        if a.size <= 2 * _ROW_RUN:
-            return a.ravel().dot(b.ravel()) if a.dtype.kind == "f" else np.vdot(a.ravel(), b.ravel())
-        return _long_sum(a.ravel(), b.ravel(), 0)
+        if row_run == _EXACT_RUN or a.size > (8 if b is None else 2) * _ROW_RUN:
+            flat = a.ravel()
+            return _long_sum(flat, flat if b is a else None if b is None else b.ravel(), 0, row_run)
+        if b is None:
+            return np.add.reduce(a, None)
+        return a.ravel().dot(b.ravel()) if a.dtype.kind == "f" else np.vdot(a.ravel(), b.ravel())
     if not axes:
         return a if b is None else a.conj() * b
     last = a.ndim - 1
+    if axes[-2:] == (last - 1, last) and _joinable(a, b):
+        rows = (*a.shape[:-2], 1, a.shape[-2] * a.shape[-1])
+        a, b = a.reshape(rows), None if b is None else b.reshape(rows)
     axis = last if axes[-1] == last and a.shape[last] >= 16 else max(axes, key=a.shape.__getitem__)
     if b is not None:
         if b.shape[axis] != a.shape[axis]:
             b = np.broadcast_to(b, (*b.shape[:axis], a.shape[axis], *b.shape[axis + 1 :]))
         a, b = dense(a), dense(b)
-    sums = _long_sum(a, b, axis).reshape((*a.shape[:axis], 1, *a.shape[axis + 1 :]))
+    sums = _long_sum(a, b, axis, row_run).reshape((*a.shape[:axis], 1, *a.shape[axis + 1 :]))
     if len(axes) == 1:
         return sums
     return np.add.reduce(sums, axes, np.result_type(sums, np.float64), keepdims=len(axes) < a.ndim)

@@ -31,6 +31,10 @@ class Namespace(Library):
             return x**exponent
         return self.where(x == 0, 0.0, self.guard(x) ** exponent)
 
+    def floored_log2(self, x: Array, floor: float) -> Array:
+        """log₂(x + floor)."""
+        return self.log2(x + floor)
+
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
         return self.clip(x, low, high)
 

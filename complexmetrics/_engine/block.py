@@ -9,9 +9,11 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._arrays.layout import unmasked
 from .._arrays.namespace import Namespace
-from .._arrays.types import Array, Parts, each_array, first_array, is_constant, times
+from .._arrays.types import Array, Parts, first_array, is_constant, rebuilt, times
 from .job import Formula, Job, Operands
 
 PLAIN = 0
@@ -39,7 +41,7 @@ def precision_of(xp: Namespace, dtype: Any) -> Precision:
 def trusted_range(job: Job) -> tuple[float, float]:
     """The floor and the ceiling. A backward pass squares the sums' reciprocals, and needs more room."""
     _, _, floor, ceiling = precision_of(job.xp, job.dtype)
-    return (floor**0.5, ceiling**0.5) if job.xp.autograd else (floor, ceiling)
+    return (floor**0.5, ceiling**0.5) if job.xp.autograd or job.differentiated else (floor, ceiling)
 
 
 class State(NamedTuple):
@@ -53,9 +55,14 @@ class State(NamedTuple):
         return State(self.n + other.n, tuple([a.merge(xp, b) for a, b in pairs]))
 
 
+_WIDE = frozenset({float, np.float64, np.complex128})
+
+
 def widened(xp: Namespace, nest: Any) -> Any:
     """Statistics made ready to merge: at the widest precision, and with no `Parts`."""
-    return each_array(xp.widen, nest)
+    if not isinstance(nest, tuple):
+        return nest if is_constant(nest) else xp.widen(nest)
+    return rebuilt(nest, [x if type(x) in _WIDE else widened(xp, x) for x in nest])
 
 
 class Over:
@@ -79,9 +86,10 @@ class Over:
         xp, job = self.xp, self.job
         if not operands.signals:
             return []
+        dtype = self.dtype if job.narrow is None else job.narrow
         if self.care == CAREFUL:
-            self.dtype = xp.wide(first_array(operands.signals))
-        signals = [xp.load(z, self.dtype) for z in operands.signals]
+            dtype = self.dtype = xp.wide(first_array(operands.signals))
+        signals = [xp.load(z, dtype) for z in operands.signals]
         a, b = signals[0], signals[-1]
         if isinstance(a, Parts) or isinstance(b, Parts):
             signals = [xp.parts(z) for z in signals]
@@ -165,7 +173,8 @@ class Over:
         """The maximum of a non-negative term."""
         if self.weights is not None:
             x = x * self.xp.cast(self.xp.sign(self.weights), self.dtype)
-        return self.xp.largest(x, self.job.axes)
+        largest = self.xp.largest(x, self.job.axes)
+        return largest if self.job.narrow is None else self.xp.cast(largest, self.dtype)
 
     # Range and precision
 

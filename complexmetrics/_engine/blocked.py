@@ -7,11 +7,13 @@ merges follow from shapes and strides alone, so the number of threads cannot cha
 import dataclasses
 import functools
 import math
+import operator
 from typing import Any
 
 import numpy as np
 
 from .._arrays._numpy import NUMPY
+from .._arrays._numpy_sums import NARROW
 from .._arrays.types import Array, Parts, arrays_in, each_array, each_part, is_constant, rebuilt
 from . import eager, tiling
 from .block import CAREFUL, Pads, State, attempt, measure, quick_state, trusted_range, widened
@@ -26,7 +28,10 @@ MOST_ITEMS = 1 << 15
 """In one tile, as each item has several statistics."""
 
 SMALL = 1 << 12
-"""Up to this many elements, or 32 times as many in one item, planning would cost more than it saves."""
+"""Planning pays only beyond this many elements, or 32 times as many in one item or in long rows."""
+
+_LONG_ITEM = 1 << 10
+"""Shorter items may be transposed as they are loaded, or have statistics as large as a temporary."""
 
 Index = tuple[slice, ...]
 _ALL = slice(None)
@@ -41,33 +46,52 @@ def _keep_freed_memory() -> None:
     np.empty(1 << 24, np.uint8)
 
 
-def _cut(z: Array, index: Index) -> Array:
+def _cut(index: Index, z: Array) -> Array:
     if 1 not in z.shape:
         return z[index]
     return z[tuple([_ALL if n == 1 else cut for n, cut in zip(z.shape, index, strict=True)])]
 
 
 def _merge_blocks(a: tuple[State, Any], b: tuple[State, Any]) -> tuple[State, Any]:
-    margins = a[1] and [mine + theirs for mine, theirs in zip(a[1], b[1], strict=True)]
-    return a[0].merge(NUMPY, b[0]), margins
+    return a[0].merge(NUMPY, b[0]), a[1] and list(map(operator.add, a[1], b[1]))
 
 
 def _widen(value: Any) -> Any:
     return widened(NUMPY, value)
 
 
+def _fits_in_16_bits(job: Job) -> bool:
+    if not (job.integers and job.formula.exact) or job.operands.weighted:
+        return False
+    signals = job.operands.signals
+    return all(type(z) is np.ndarray and z.itemsize == 1 and z.dtype == signals[0].dtype for z in signals)
+
+
+def _read_in_place(job: Job, itemsize: int) -> bool:
+    """Whether blocks need no copy, nor any statistic that is as large as one."""
+    whole = len(job.axes) == len(job.shape)
+    long_rows = math.prod(job.shape[len(job.shape) - len(job.axes) :]) >= _LONG_ITEM
+    if not (whole or (long_rows and job.axes[0] == len(job.shape) - len(job.axes))):
+        return False
+    return not (job.integers or job.operands.weighted or job.operands.others) and all(
+        type(z) is np.ndarray
+        and (z.flags.forc if whole else z.flags.c_contiguous)
+        and z.dtype.isnative
+        and z.itemsize == itemsize
+        for z in job.operands.signals
+    )
+
+
 def _budget(job: Job) -> int:
     """The most elements in a block."""
-    signals = job.operands.signals
+    signals, bulk = job.operands.signals, job.formula.bulk
     parts = 2 if any(isinstance(z, Parts) or NUMPY.kind(z).complex for z in signals) else 1
-    size, bulk = parts * job.dtype.itemsize, job.formula.bulk
-    no_copy = all(
-        type(z) is np.ndarray and z.flags.forc and z.dtype.isnative and z.itemsize == size for z in signals
-    )
-    whole_array = len(job.axes) == len(job.shape) and not job.operands.weighted
-    if not (no_copy and whole_array) or job.integers:
+    itemsize = parts * job.dtype.itemsize if job.narrow is None else 2 * job.narrow.itemsize
+    if not _read_in_place(job, itemsize):
         bulk = max(bulk, 1)
-    budget = int(BLOCK_BYTES / size / bulk)
+    elif len(signals) == 1 and bulk == 1:
+        bulk /= parts  # the terms of one signal are real
+    budget = int(BLOCK_BYTES / itemsize / bulk)
     if job.formula.finish is not None or job.axes:
         budget = min(budget, MOST_ITEMS * math.prod([job.shape[axis] for axis in job.axes]))
     return max(budget, job.least_block, 1)
@@ -77,22 +101,16 @@ class _Blocked:
     """A job with its operands arranged for cutting. If `careful`, it is a second attempt at part of one."""
 
     def __init__(self, job: Job, budget: int, careful: bool = False) -> None:
-        steps = tuple(
-            tuple([None if n == 1 else step for n, step in zip(x.shape, x.strides, strict=True)])
-            for x in arrays_in((job.operands, job.extras))
-        )
+        layouts = tuple([(x.shape, x.strides) for x in arrays_in((job.operands, job.extras))])
         whole = job.formula.finish is None
-        self.tiling = plan = tiling.plan(job.shape, steps, job.axes, job.window, whole, budget)
-        operands, extras = each_array(lambda z: each_part(plan.arrange, z), (job.operands, job.extras))
+        self.tiling = plan = tiling.plan(job.shape, layouts, job.axes, job.window, whole, budget)
+        operands, extras = job.operands.map(plan.arrange), job.extras and each_array(plan.arrange, job.extras)
         self.job = dataclasses.replace(
             job, operands=operands, extras=extras, shape=plan.shape, axes=plan.axes, window=plan.window
         )
-        self.budget, self.careful = budget, careful
-        self.tiles = plan.cuts(tuple([axis for axis in plan.memory_order() if axis not in plan.axes]))
-        self.blocks = plan.cuts(tuple([axis for axis in plan.memory_order() if axis in plan.axes]))
+        self.given, self.budget, self.careful = job, budget, careful
+        self.tiles, self.blocks = plan.tiles, plan.blocks
         self.across_tiles = self.blocks.total == 1 or self.tiles.total >= 4 * thread_count()
-        self.one_item = len(job.axes) == len(job.shape)
-        self.items_shape = job.items_shape
 
     # One tile
 
@@ -106,14 +124,7 @@ class _Blocked:
             index = (*index[:axis], slice(max(start, 0), stop), *index[axis + 1 :])
             if start < 0 or stop > length:
                 pads.append((axis, max(-start, 0), max(stop - length, 0)))
-        signals, others, weights, masks = job.operands
-        operands = Operands(
-            tuple([_cut(z, index) for z in signals]),
-            others and tuple([x if is_constant(x) else _cut(x, index) for x in others]),
-            None if weights is None else _cut(weights, index),
-            masks and tuple([_cut(mask, index) for mask in masks]),
-        )
-        return operands, tuple(pads)
+        return job.operands.map(functools.partial(_cut, index)), tuple(pads)
 
     def _pass(
         self, job: Job, formula: Formula, tile: Index, care: int, watching: bool, prior: Array, _: Pads
@@ -142,7 +153,7 @@ class _Blocked:
             signals = [NUMPY.padded(z, axis, before, after) for z in operands.signals]
             operands = operands._replace(signals=tuple(signals))
         shape = tuple([len(range(n)[cut]) for n, cut in zip(self.job.shape, tile, strict=True)])
-        extras = each_array(lambda x: _cut(x, tile), self.job.extras)
+        extras = each_array(functools.partial(_cut, tile), self.job.extras)
         return dataclasses.replace(self.job, operands=operands, extras=extras, shape=shape, padded=False)
 
     def _carefully(self, job: Job) -> "_Blocked":
@@ -180,7 +191,9 @@ class _Blocked:
     def _items(self, number: int) -> tuple[Index, Any]:
         job = self.job
         tile, state, margins = self._attempt(number)
-        values = eager.item_values(job, state, job.extras and each_array(lambda x: _cut(x, tile), job.extras))
+        values = eager.item_values(
+            job, state, job.extras and each_array(functools.partial(_cut, tile), job.extras)
+        )
         if not margins:
             return tile, eager.gathered(job, values)
         part = self._part(tile)
@@ -206,9 +219,9 @@ class _Blocked:
         return np.ndarray(shape, dtype, room, -room.ctypes.data % 64).transpose(plan.turn)
 
     def _restored(self, nest: Any) -> Any:
-        if self.one_item:
+        if len(self.given.axes) == len(self.given.shape):
             return each_array(lambda x: x.reshape(())[()], nest)
-        return each_array(lambda x: self.tiling.restore(x, self.items_shape), nest)
+        return each_array(lambda x: self.tiling.restore(x, self.given.items_shape), nest)
 
     def pool(self) -> Any:
         return fold(
@@ -266,8 +279,9 @@ def run(job: Job, stage: Stage) -> Any:
     if size <= SMALL:
         return eager.run(job, stage)
     _keep_freed_memory()
-    if size <= 32 * SMALL and len(job.axes) == len(job.shape):
+    if size <= 32 * SMALL and (len(job.axes) == len(job.shape) or job.shape[-1] >= tiling.SHORT):
         return eager.run(job, stage)
+    job.narrow = NARROW if _fits_in_16_bits(job) else None
     blocked = _Blocked(job, _budget(job))
     with np.errstate():
         if 256 <= blocked.tiling.tile[-1] <= 4096:  # NumPy would copy such rows to join them in its buffer

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._arrays.namespace import Namespace
-from .._arrays.types import Array, Axes, DType, Shape
+from .._arrays.types import Array, Axes, DType, Shape, is_constant
 from .pooling import Tally
 
 
@@ -37,6 +37,9 @@ class Formula(NamedTuple):
     bulk: float = 1
     """How many times smaller than usual a block must be for its temporaries; below 1 if they are few."""
 
+    exact: bool = False
+    """The terms are only differences, magnitudes and squares: of 8-bit signals, they fit in 16 bits."""
+
 
 class Operands(NamedTuple):
     """The arrays that are cut into blocks. Each has the job's dimensions, and broadcasts to its shape."""
@@ -54,6 +57,16 @@ class Operands(NamedTuple):
     def weighted(self) -> bool:
         return self.weights is not None or bool(self.masks)
 
+    def map(self, function: Callable[[Array], Array]) -> "Operands":
+        """`each_array`, but quick enough to call for every block."""
+        signals, others, weights, masks = self
+        return Operands(
+            tuple(map(function, signals)),
+            others and tuple([x if is_constant(x) else function(x) for x in others]),
+            None if weights is None else function(weights),
+            masks and tuple(map(function, masks)),
+        )
+
 
 @dataclasses.dataclass(slots=True)
 class Job:
@@ -70,6 +83,12 @@ class Job:
 
     integers: bool = False
     """The signals are all integers, whose squares cannot underflow."""
+
+    narrow: DType | None = None
+    """An integer dtype that holds the first attempt's terms, in place of the working precision."""
+
+    differentiated: bool = False
+    """The first attempt's derivative is being taken, in a library without `autograd`."""
 
     extras: tuple[Any, ...] = ()
     """For `finish`: numbers, arrays with a value per item, or jobs that give one value for all."""

@@ -49,6 +49,10 @@ class Power(NamedTuple):
     scale: Any = 1.0
     degree: Any = 2.0
 
+    @property
+    def plain(self) -> bool:
+        return type(self.scale) is float
+
     @staticmethod
     def of(over: Over, z: Array, degree: float = 2.0) -> "Power":
         xp, scale = over.xp, 1.0
@@ -64,8 +68,15 @@ class Power(NamedTuple):
             over.expect(-total)
         return Power(over.expect_in_range(total), scale, degree)
 
+    @staticmethod
+    def with_terms(over: Over, z: Array, degree: float = 2.0) -> tuple[Array, "Power"]:
+        """The terms in units of the scale, and their sum. For degree 1, `z` is not negative."""
+        z, scale = over.normalised(z)
+        terms = over.xp.abs2(z) if degree == 2 else z
+        return terms, Power(over.expect_in_range(over.sum(terms)), scale, degree)
+
     def merge(self, xp: Namespace, other: "Power") -> "Power":
-        if type(self.scale) is float and type(other.scale) is float:
+        if self.plain and other.plain:
             return Power(self.sum + other.sum, 1.0, self.degree)
         mine, theirs = self.root(xp), other.root(xp)
         scale = xp.maximum(mine, theirs)
@@ -75,18 +86,18 @@ class Power(NamedTuple):
     def over(self, divisor: Any) -> Array:
         """The sum of squares over a number."""
         ratio = self.sum / divisor
-        return ratio if type(self.scale) is float else ratio * self.scale * self.scale
+        return ratio if self.plain else ratio * self.scale * self.scale
 
     def relative(self, other: "Power") -> Array:
         """One sum of squares over another."""
-        if type(self.scale) is float and type(other.scale) is float:
+        if self.plain and other.plain:
             return self.sum / other.sum
         factor = self.scale / other.scale
         return self.sum / other.sum * factor * factor
 
     def norm(self, xp: Namespace) -> Array:
         """The square root of a sum of squares."""
-        return xp.root(self.sum) if type(self.scale) is float else xp.root(self.sum) * self.scale
+        return xp.root(self.sum) if self.plain else xp.root(self.sum) * self.scale
 
     def root(self, xp: Namespace) -> Array:
         """The degree-th root."""
@@ -95,7 +106,7 @@ class Power(NamedTuple):
     def shares(self, xp: Namespace, other: "Power") -> tuple["Power", Array, Array]:
         """The merge, and the share of each side in it."""
         both = self.merge(xp, other)
-        if type(both.scale) is float:
+        if both.plain:
             whole = xp.guard(both.sum)
             return both, self.sum / whole, other.sum / whole
         whole = xp.guard(both.root(xp))
@@ -112,12 +123,10 @@ class Spread(NamedTuple):
     @staticmethod
     def of(over: Over, z: Array, degree: float = 2.0) -> "Spread":
         xp = over.xp
-        z, scale = over.normalised(z)
-        intensity = xp.abs2(z) if degree == 2 else z
-        total = over.expect_in_range(over.sum(intensity))
-        deviation = over.energy(intensity * over.like(over.count / xp.guard(total), intensity) - 1)
+        intensity, power = Power.with_terms(over, z, degree)
+        deviation = over.energy(intensity * over.like(over.count / xp.guard(power.sum), intensity) - 1)
         over.expect_digits(deviation, over.count, 2)
-        return Spread(over.count, Power(total, scale, degree), deviation / xp.guard(over.count))
+        return Spread(over.count, power, deviation / xp.guard(over.count))
 
     def merge(self, xp: Namespace, other: "Spread") -> "Spread":
         power, *shares = self.power.shares(xp, other.power)
@@ -141,16 +150,14 @@ class Entropy(NamedTuple):
     @staticmethod
     def of(over: Over, z: Array) -> "Entropy":
         xp = over.xp
-        z, scale = over.normalised(z)
-        intensity = xp.abs2(z)
-        total = over.expect_in_range(over.sum(intensity))
-        whole = xp.guard(total)
+        intensity, power = Power.with_terms(over, z)
+        whole = xp.guard(power.sum)
         if over.dtype == xp.float32:  # the logarithm of a large or small intensity has few digits to spare
             unit = xp.constant(1 / whole)
             intensity, whole = intensity * over.like(unit, intensity), whole * unit
         # The smallest normal number keeps 0·log 0 and its gradient finite, and changes no other term.
-        terms = over.expect_finite(over.inner(xp.log2(intensity + over.precision.tiny), intensity))
-        return Entropy(Power(total, scale), xp.log2(whole) - terms / whole)
+        terms = over.expect_finite(over.inner(xp.floored_log2(intensity, over.precision.tiny), intensity))
+        return Entropy(power, xp.log2(whole) - terms / whole)
 
     def merge(self, xp: Namespace, other: "Entropy") -> "Entropy":
         power, mine, theirs = self.power.shares(xp, other.power)
@@ -159,27 +166,39 @@ class Entropy(NamedTuple):
 
 
 class Correlation(NamedTuple):
-    """γ = Σ a·conj(b) / √(Σ|a|²·Σ|b|²), or 0 where either has no power."""
+    """Σ|a|², Σ|b|², and Σ a·conj(b) in the product of their scales."""
 
     first: Power
     second: Power
-    gamma: Array
+    cross: Array
 
     @staticmethod
     def of(over: Over, a: Array, b: Array) -> "Correlation":
-        xp = over.xp
         (a, a_scale), (b, b_scale) = over.normalised(a), over.normalised(b)
+        cross = over.inner(b, a)  # first, as memory delivers two arrays at once faster than each alone
         first, second = over.expect_in_range(over.energy(a)), over.expect_in_range(over.energy(b))
-        gamma = over.inner(b, a)
-        for power in (first, second):  # one at a time, as the product of the reciprocals may overflow
-            gamma = times(gamma, 1 / xp.sqrt(xp.guard(power)))
-        return Correlation(Power(first, a_scale), Power(second, b_scale), gamma)
+        return Correlation(Power(first, a_scale), Power(second, b_scale), cross)
 
     def merge(self, xp: Namespace, other: "Correlation") -> "Correlation":
-        first, my_first, their_first = self.first.shares(xp, other.first)
-        second, my_second, their_second = self.second.shares(xp, other.second)
-        gamma = self.gamma * (my_first * my_second) ** 0.5 + other.gamma * (their_first * their_second) ** 0.5
-        return Correlation(first, second, gamma)
+        if self.first.plain and other.first.plain:
+            first, second = self.first.merge(xp, other.first), self.second.merge(xp, other.second)
+            return Correlation(first, second, self.cross + other.cross)
+        first, *firsts = self.first.shares(xp, other.first)
+        second, *seconds = self.second.shares(xp, other.second)
+        mine, theirs = [
+            side.gamma(xp) * (a * b) ** 0.5 for side, a, b in zip((self, other), firsts, seconds, strict=True)
+        ]
+        return Correlation(first, second, (mine + theirs) * (first.sum * second.sum) ** 0.5)
+
+    def over_norms(self, xp: Namespace, z: Array, guarded: bool = False) -> Array:
+        """`cross`, or a part of it, over √(Σ|a|²·Σ|b|²). Without power that is NaN, or 0 if `guarded`."""
+        for power in (self.first.sum, self.second.sum):  # the product of the reciprocals may overflow
+            z = times(z, 1 / xp.sqrt(xp.guard(power) if guarded else power))
+        return z
+
+    def gamma(self, xp: Namespace) -> Array:
+        """γ, or 0 where either has no power."""
+        return self.over_norms(xp, self.cross, guarded=True)
 
 
 class Fit(NamedTuple):
@@ -215,7 +234,8 @@ class Fit(NamedTuple):
     def merge(self, xp: Namespace, other: "Fit") -> "Fit":
         basis, mine, theirs = self.basis.shares(xp, other.basis)
         step = other.gain - self.gain
-        between = Power(basis.sum * mine * theirs, basis.scale * xp.abs(step))
+        weight, size = basis.sum * mine * theirs, xp.abs(step)
+        between = Power(weight * size * size) if basis.plain else Power(weight, basis.scale * size)
         residual = self.residual.merge(xp, other.residual).merge(xp, between)
         # Stepping from the heavier side keeps equal gains exact, and a weightless side out.
         gain = xp.where(mine >= theirs, self.gain + step * theirs, other.gain - step * mine)
@@ -233,6 +253,9 @@ class CentredFit(NamedTuple):
     @staticmethod
     def of(over: Over, z: Array, basis: Array) -> "CentredFit":
         xp, mean, basis_mean = over.xp, over.mean(z), over.mean(basis)
+        if over.care == CAREFUL:  # rounding must not give a constant any deviations
+            mean = mean + over.mean(z - over.like(mean, z))
+            basis_mean = basis_mean + over.mean(basis - over.like(basis_mean, basis))
         mask = None if over.weights is None else over.weights != 0
         z, basis = z - over.like(mean, z), basis - over.like(basis_mean, basis)
         fit = Fit.of(over, over.masked(z, mask), over.masked(basis, mask))

@@ -4,21 +4,41 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._arrays.types import Array, Axes, Shape
+from .._arrays.types import Array, Axes, Parts, Shape
 
 # A block takes this many neighbours in memory before it takes more of its items' elements.
 _RUN = 2048
 _WINDOW_RUN = 1024
 
 # NumPy pays for each run of the last axis, so a block with shorter runs is transposed as it is loaded.
-_SHORT = 48
+SHORT = 48
 
-Steps = tuple[int | None, ...]
+Steps = list[int | None]
 """An operand's stride along each axis, or None where its length is 1."""
+
+
+class Cuts(NamedTuple):
+    """The tiles along some of the axes."""
+
+    steps: tuple[tuple[int, int, int], ...]
+    """(axis, number of tiles, their length), innermost first."""
+
+    total: int
+
+    def slices(self, number: int, within: tuple[slice, ...]) -> tuple[slice, ...]:
+        """The slices of tile `number`, with those of `within` along the other axes."""
+        index = list(within)
+        for axis, count, length in self.steps:
+            number, place = divmod(number, count)
+            index[axis] = slice(place * length, (place + 1) * length)
+        return tuple(index)
 
 
 class Tiling(NamedTuple):
     """Axes and shapes here are those of an operand after `arrange`."""
+
+    order: Axes
+    """The job's axes, outermost in memory first."""
 
     groups: tuple[Axes, ...]
     """The job's axes that make up each axis, before `turn`."""
@@ -31,49 +51,33 @@ class Tiling(NamedTuple):
     window: tuple[tuple[int, int], ...]
     tile: Shape
 
-    def arrange(self, x: Array) -> Array:
+    tiles: Cuts
+    """Across the items."""
+
+    blocks: Cuts
+    """Within them."""
+
+    def arrange(self, z: Array) -> Array:
         """A view of an operand."""
-        order = [axis for group in self.groups for axis in group]
-        order += [axis for axis in range(x.ndim) if axis not in order]
-        joined = [math.prod([x.shape[axis] for axis in group]) for group in self.groups]
-        return x.transpose(order).reshape(joined).transpose(self.turn)
+        if isinstance(z, Parts):
+            return z.map(self.arrange)
+        joined = [math.prod(map(z.shape.__getitem__, group)) for group in self.groups]
+        return z.transpose(self.order).reshape(joined).transpose(self.turn)
 
     def restore(self, x: Array, shape: Shape) -> Array:
         """The inverse of `arrange`, for an array that had `shape`."""
-        order = [axis for group in self.groups for axis in group]
-        order += [axis for axis in range(len(shape)) if axis not in order]
-        x = x.transpose(_inverse(self.turn)).reshape([shape[axis] for axis in order])
-        return x.transpose(_inverse(order))
+        x = x.transpose(self.memory_order()).reshape([shape[axis] for axis in self.order])
+        return x.transpose(_inverse(self.order))
 
     def memory_order(self) -> list[int]:
         return _inverse(self.turn)
-
-    def cuts(self, axes: Axes) -> "Cuts":
-        counts = [-(-self.shape[axis] // self.tile[axis]) for axis in axes]
-        return Cuts(self, tuple(zip(axes, counts, strict=True))[::-1], math.prod(counts))
-
-
-class Cuts(NamedTuple):
-    """The tiles along some of the axes."""
-
-    tiling: Tiling
-    counts: tuple[tuple[int, int], ...]
-    total: int
-
-    def slices(self, number: int, within: tuple[slice, ...]) -> tuple[slice, ...]:
-        """The slices of tile `number`, with those of `within` along the other axes."""
-        index, tile = list(within), self.tiling.tile
-        for axis, count in self.counts:
-            number, place = divmod(number, count)
-            index[axis] = slice(place * tile[axis], (place + 1) * tile[axis])
-        return tuple(index)
 
 
 def _inverse(order: Axes | list[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
 
-def _groups(shape: Shape, operands: tuple[Steps, ...], axes: Axes, windowed: set[int]) -> list[list[int]]:
+def _groups(shape: Shape, operands: list[Steps], axes: Axes, windowed: set[int]) -> list[list[int]]:
     """The axes that matter, outermost first, with those that every operand steps through evenly joined."""
     order = [axis for axis, length in enumerate(shape) if length > 1 or axis in windowed]
     order += [axis for axis in axes[:1] if not any(other in order for other in axes)]
@@ -119,13 +123,17 @@ def _tile(shape: list[int], axes: list[int], windowed: list[int], whole: bool, b
 @functools.lru_cache(maxsize=256)
 def plan(
     shape: Shape,
-    operands: tuple[Steps, ...],
+    layouts: tuple[tuple[Shape, Shape], ...],
     axes: Axes,
     window: tuple[tuple[int, int], ...],
     whole: bool,
     budget: int,
 ) -> Tiling:
-    """Tiles of at most `budget` elements, unless `whole` items must be larger."""
+    """Tiles of at most `budget` elements, unless `whole` items must be larger.
+
+    `layouts` has each operand's shape and strides.
+    """
+    operands = [[None if n == 1 else step for n, step in zip(*both, strict=True)] for both in layouts]
     widths = dict(window)
     groups = _groups(shape, operands, axes, set(widths))
     lengths = [math.prod([shape[axis] for axis in group]) for group in groups]
@@ -133,13 +141,23 @@ def plan(
     windowed = [place for place, group in enumerate(groups) if group[0] in widths]
     tile = _tile(lengths, reduced, windowed, whole, budget)
     turn = list(range(len(groups)))
-    if tile[-1] < _SHORT:
+    if tile[-1] < SHORT:
         turn.append(turn.pop(max(turn[::-1], key=tile.__getitem__)))
+
+    def cuts(within_items: bool) -> Cuts:
+        places = [place for place in range(len(groups))[::-1] if (place in reduced) == within_items]
+        steps = [(turn.index(place), -(-lengths[place] // tile[place]), tile[place]) for place in places]
+        return Cuts(tuple(steps), math.prod([count for _, count, _ in steps]))
+
+    order = [axis for group in groups for axis in group]
     return Tiling(
+        (*order, *[axis for axis in range(len(shape)) if axis not in order]),
         tuple(map(tuple, groups)),
         tuple(turn),
         tuple(lengths[place] for place in turn),
         tuple(sorted(turn.index(place) for place in reduced)),
         tuple((turn.index(groups.index([axis])), width) for axis, width in window),
         tuple(tile[place] for place in turn),
+        cuts(False),
+        cuts(True),
     )

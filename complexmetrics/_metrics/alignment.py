@@ -15,14 +15,15 @@ def correlate(over: Over, pred: Array, target: Array) -> tuple[Correlation]:
 
 
 def _phase(xp: Namespace, n: Any, both: Correlation) -> Array:
-    turn, size = xp.conjugate(both.gamma), xp.magnitude(both.gamma)
+    turn = xp.conjugate(both.gamma(xp))
+    size = xp.magnitude(turn)
     one_if_none = xp.cast(size == 0, size.dtype)
     turn = Parts(turn.real + one_if_none, turn.imag) if isinstance(turn, Parts) else turn + one_if_none
     return times(turn, 1 / xp.guard(size))
 
 
 def _gain(xp: Namespace, n: Any, both: Correlation) -> Array:
-    return times(xp.conjugate(both.gamma), both.second.norm(xp) / xp.guard(both.first.norm(xp)))
+    return times(xp.conjugate(both.gamma(xp)), both.second.norm(xp) / xp.guard(both.first.norm(xp)))
 
 
 _FACTORS = {"phase": Formula(correlate, _phase), "gain": Formula(correlate, _gain)}

@@ -256,6 +256,6 @@ def confusion(
         _count_present(job)
     classes = job.formula.options[0].classes
     _limit(classes)
-    # Each block fills a matrix of its own, so it must be worth one.
-    job.least_block = 4 * classes**2 * math.prod([job.shape[axis] for axis in job.axes])
+    # Each block fills a matrix of its own, so it must be worth one. A score is less work than a label.
+    job.least_block = max(job.least_block, (16 if job.axes else 4) * classes**2)
     return job

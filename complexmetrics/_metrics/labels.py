@@ -20,7 +20,7 @@ def flagged(xp: Namespace, bad: Array, keep: Array | None, message: str) -> Arra
     bad = both(bad, keep)
     if not xp.readable:
         return bad
-    if xp.any(bad):
+    if xp.how_many(bad):
         raise ValueError(message)
     return None
 

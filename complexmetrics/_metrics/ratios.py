@@ -26,7 +26,7 @@ def _signal_and_noise(over: Over, signal: Array, noise: Array) -> tuple[Power, P
     return Power.of(over, signal), Power.of(over, noise)
 
 
-_SNR = Formula(_signal_and_noise, decibels, bulk=0.25)
+_SNR = Formula(_signal_and_noise, decibels, bulk=0.25, exact=True)
 
 
 @metric
@@ -94,7 +94,9 @@ def psnr(
     """
     axis, caxis = _either("axis", axis, "dim", dim), _either("caxis", caxis, "cdim", cdim)
     vpeak = peaks.parsed(vpeak)
-    formula = Formula(_error_and_peak if vpeak is peaks.LARGEST else squared_error, _peak_over_error)
+    formula = Formula(
+        _error_and_peak if vpeak is peaks.LARGEST else squared_error, _peak_over_error, exact=True
+    )
     inputs = take({"pred": pred, "target": target}, weights, **peaks.as_argument(vpeak))
     job = plan_signals(aligned(formula, align), inputs, ("pred", "target"), caxis, keepcaxis, axis, reduction)
     if vpeak is not peaks.LARGEST:
@@ -111,8 +113,8 @@ def _per_cent_of_peak(xp: Namespace, n: Any, error: Power, peak: Max) -> Array:
 
 
 _EVMS = {
-    "mean": Formula(squared_error_and_target, _per_cent_of_mean),
-    "peak": Formula(_error_and_peak, _per_cent_of_peak),
+    "mean": Formula(squared_error_and_target, _per_cent_of_mean, exact=True),
+    "peak": Formula(_error_and_peak, _per_cent_of_peak, exact=True),
 }
 
 

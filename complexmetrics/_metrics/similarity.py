@@ -13,23 +13,19 @@ from .alignment import correlate
 from .planning import plan_two
 
 
-def _gamma(xp: Namespace, n: Any, both: Correlation) -> Array:
-    return xp.undefined(both.gamma, (both.first.sum == 0) | (both.second.sum == 0))
-
-
 def _inside_unit_circle(xp: Namespace, n: Any, both: Correlation, eps: float) -> Array:
-    gamma = _gamma(xp, n, both)
+    gamma = both.over_norms(xp, both.cross)
     # Each part of a complex γ is rounded once more on its way out, by up to `eps`.
     excess = xp.constant(xp.magnitude(gamma)) * (1 + 2 * eps if xp.is_complex(gamma) else 1)
     return times(gamma, 1 / xp.clamp(excess, 1.0, None))
 
 
 def _gamma_size(xp: Namespace, n: Any, both: Correlation) -> Array:
-    return xp.clamp(xp.magnitude(_gamma(xp, n, both)), None, 1.0)
+    return xp.clamp(both.over_norms(xp, xp.magnitude(both.cross)), None, 1.0)
 
 
-_CORRELATION = Formula(correlate, _inside_unit_circle)
-_COHERENCE = Formula(correlate, _gamma_size)
+_CORRELATION = Formula(correlate, _inside_unit_circle, bulk=0.5, exact=True)
+_COHERENCE = Formula(correlate, _gamma_size, bulk=0.5, exact=True)
 
 
 @metric

@@ -1,5 +1,6 @@
 """`Accumulator`."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from .._arrays.options import reduction_word
 from .._arrays.types import Array, first_array
 from .._engine.job import Job
 from . import refusals, summaries
+from .summaries import Batches
 
 
 class _Layout(NamedTuple):
@@ -78,8 +80,7 @@ class Accumulator:
     def reset(self) -> None:
         """Forget all batches."""
         self._layout: Any = None
-        # (number of batches, their summary), oldest first
-        self._stack: tuple[tuple[int, Any], ...] = ()
+        self._stack: tuple[Batches, ...] = ()  # oldest first
 
     def cleared(self) -> "Accumulator":
         """A new, empty accumulator of the same metric and options, whose results go to the same device."""
@@ -110,7 +111,7 @@ class Accumulator:
         batch = [x.detach() if getattr(x, "requires_grad", False) else x for x in arrays]
         if hasattr(self._metric, "summarise"):
             summary, like = self._metric.summarise(*batch, **options)
-            self._add(summary, like, _Layout())
+            self._add(Batches.one(summary), like, _Layout())
             return
         job = self._metric.planner(*batch, **options)  # type: ignore[attr-defined]
         self._refuse(refusals.for_batch(job, self._options, batch[0]))
@@ -142,18 +143,14 @@ class Accumulator:
             "Batches must agree on every axis but the first and those in `axis`."
         )
 
-    def _add(self, summary: Any, like: Array | None, layout: Any, batches: int = 1) -> None:
+    def _add(self, batches: Batches, like: Array | None, layout: Any) -> None:
         home = self._home_with(like)
         stack = self._stack
         # Merging only summaries of like size keeps single precision from drifting, and keeps
         # growing ones from being copied for every batch. All others are merged at once.
-        while stack and (stack[-1][0] <= batches or summaries.merges_freely(summary)):
-            summary, batches, stack = (
-                summaries.merge(stack[-1][1], summary),
-                batches + stack[-1][0],
-                stack[:-1],
-            )
-        self._stack, self._like, self._layout = (*stack, (batches, summary)), home, layout
+        while stack and (stack[-1].number <= batches.number or batches.merges_freely()):
+            batches, stack = stack[-1].merge(batches), stack[:-1]
+        self._stack, self._like, self._layout = (*stack, batches), home, layout
 
     def _home_with(self, like: Array | None) -> Array | None:
         """An empty array of the library and device that results go to."""
@@ -166,11 +163,8 @@ class Accumulator:
             raise TypeError(f"The batches so far came from {name}, but this one from {xp.name}. Convert it.")
         return self._like
 
-    def _summary(self) -> Any:
-        summary = self._stack[-1][1]
-        for _, earlier in self._stack[-2::-1]:
-            summary = summaries.merge(earlier, summary)
-        return summary
+    def _all(self) -> Batches:
+        return functools.reduce(lambda later, earlier: earlier.merge(later), reversed(self._stack))
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """A new accumulator with the batches of this one, and then those of `other`."""
@@ -187,7 +181,7 @@ class Accumulator:
         merged = self._copy()
         if other._stack:
             self._check_layout(other._layout)
-            merged._add(other._summary(), other._like, other._layout, sum(n for n, _ in other._stack))
+            merged._add(other._all(), other._like, other._layout)
         return merged
 
     def compute(self) -> Any:
@@ -196,15 +190,10 @@ class Accumulator:
             raise ValueError(
                 f"There is no {self._metric.__name__} to compute: call update() with a batch first."
             )
-        return summaries.result(self._summary(), self._like)
+        return self._all().result(self._like)
 
     def __getstate__(self) -> dict[str, Any]:
-        if not self._stack:
-            return vars(self)
-        return {
-            **vars(self),
-            "_stack": ((sum(n for n, _ in self._stack), summaries.on_host(self._summary())),),
-        }
+        return {**vars(self), "_stack": self._stack and (self._all().on_host(),)}
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options.items())

@@ -35,7 +35,9 @@ def for_batch(job: Job, options: dict[str, Any], first: Any) -> str | None:
         if shape != job.shape and caxis % len(shape) == 0:
             return "caxis is the first axis, along which batches are joined. Move it"
     for name in ("weights", "sample_weight", "vpeak"):
-        shape = () if is_constant(options.get(name)) else np.shape(options[name])
+        if is_constant(options.get(name)):
+            continue
+        shape = np.shape(options[name])
         by_element = name == "weights" and job.formula.finish is not None
         spans_batch = by_element or 0 not in job.axes
         ndim = len(job.shape) - (0 if by_element else len(job.axes))

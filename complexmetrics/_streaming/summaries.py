@@ -53,6 +53,47 @@ class _Listed(NamedTuple):
         return self.values
 
 
+class Batches(NamedTuple):
+    """The summary of some batches, and the library that its arrays are in."""
+
+    number: int
+    summary: Any
+    xp: Namespace
+
+    @staticmethod
+    def one(summary: Any) -> "Batches":
+        return Batches(1, summary, namespace_of(first_array(summary)))
+
+    def merge(self, other: "Batches") -> "Batches":
+        """If only one is on the host, it moves to the other's device."""
+        a, b, xp = self.summary, other.summary, self.xp
+        if xp is NUMPY and other.xp is not NUMPY:
+            xp, a = other.xp, deliver(a, first_array(b))
+        elif other.xp is NUMPY and xp is not NUMPY:
+            b = deliver(b, first_array(a))
+        return Batches(self.number + other.number, quietly(xp, a.merge, xp, b), xp)
+
+    def merges_freely(self) -> bool:
+        """Whether a merge is cheap and exact however much is in it: it has a fixed size, in double."""
+        _, summary, xp = self
+        return isinstance(summary, _Merged) and (xp is NUMPY or xp.wide(first_array(summary)) != xp.float32)
+
+    def result(self, like: Array | None) -> Any:
+        xp = self.xp
+        value = quietly(xp, self.summary.result, xp)
+
+        def hand_over(values: Any) -> Any:  # a copy, which the user may change
+            values = each_array(lambda x: xp.unshared(x, x), values)
+            return deliver(values, like) if xp is NUMPY else values
+
+        if isinstance(value, dict):
+            return {name: hand_over(x) for name, x in value.items()}
+        return hand_over(value)
+
+    def on_host(self) -> "Batches":
+        return Batches(self.number, each_array(lambda x: namespace_of(x).to_host(x), self.summary), NUMPY)
+
+
 def _kept(x: Array) -> Array:
     """`x` with its values, without its gradient, and on NumPy if that costs nothing."""
     x = namespace_of(x).computed(x)
@@ -61,7 +102,7 @@ def _kept(x: Array) -> Array:
     return x if view is None else view
 
 
-def summarise(job: Job) -> Any:
+def summarise(job: Job) -> Batches:
     summary: Any
     across = runs_across_batches(job)
     if across or job.reduction is not None:
@@ -71,40 +112,7 @@ def summarise(job: Job) -> Any:
         summary = _Merged(value, extras, job.dtype == job.xp.float32, Fixed(hollow))
     else:
         summary = _Listed(run(job, Stage.RESULT))
-    return summary if job.xp is NUMPY else each_array(_kept, summary)
-
-
-def merge(a: Any, b: Any) -> Any:
-    """Two summaries as one. One that is on the host moves to the other's device."""
-    first, second = first_array(a), first_array(b)
-    xp, other_xp = namespace_of(first), namespace_of(second)
-    if xp is NUMPY and other_xp is not NUMPY:
-        xp, a = other_xp, deliver(a, second)
-    elif other_xp is NUMPY and xp is not NUMPY:
-        b = deliver(b, first)
-    return quietly(xp, a.merge, xp, b)
-
-
-def merges_freely(summary: Any) -> bool:
-    """Whether a merge is cheap and exact however much is in `summary`: it has a fixed size, in double."""
-    sample = first_array(summary)
-    xp = namespace_of(sample)
-    return isinstance(summary, _Merged) and xp.wide(sample) != xp.float32
-
-
-def result(summary: Any, like: Array | None) -> Any:
-    xp = namespace_of(first_array(summary))
-    value = quietly(xp, summary.result, xp)
-
-    def hand_over(values: Any) -> Any:  # a copy, which the user may change
-        values = each_array(lambda x: xp.unshared(x, x), values)
-        return deliver(values, like) if xp is NUMPY else values
-
-    return {name: hand_over(x) for name, x in value.items()} if isinstance(value, dict) else hand_over(value)
-
-
-def on_host(summary: Any) -> Any:
-    return each_array(lambda x: namespace_of(x).to_host(x), summary)
+    return Batches(1, summary, NUMPY) if job.xp is NUMPY else Batches.one(each_array(_kept, summary))
 
 
 def is_concrete(job: Job) -> bool:

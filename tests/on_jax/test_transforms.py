@@ -83,6 +83,30 @@ def test_vmap_of_pairs(backend, row):
         row.check(backend, result, arrays)
 
 
+@each(row for row in SOME if row.degree == 0)
+def test_gradients_of_a_batch_that_needs_care_only_in_part(row):
+    amplitudes = np.float32([1, 1e-15, 1e15])
+    first, *others = [x * amplitudes[:, None, None, None] for x in row.sample()]
+    expected = np.conj(differentiator(row, row.sample())(row.sample())[1][0])
+    inside = compiled(jax.vmap(jax.grad(row)))(first, *others)
+    outside = compiled(jax.grad(lambda *xs: jax.vmap(row)(*xs).sum()))(first, *others)
+    for gradients in (inside, outside):
+        for gradient, amplitude in zip(gradients, amplitudes, strict=True):
+            np.testing.assert_allclose(gradient * amplitude, expected, atol=1e-3 * abs(expected).max())
+
+
+@each(SOME[2:4])
+def test_gradient_through_a_scan_and_a_checkpoint(row):
+    first, *others = arrays = row.sample()
+
+    def total(x):
+        step = jax.checkpoint(lambda so_far, _: (so_far + row(x, *others) / 2, None))
+        return jax.lax.scan(step, jnp.float32(0), length=2)[0]
+
+    expected = np.conj(differentiator(row, arrays)(arrays)[1][0])
+    np.testing.assert_allclose(compiled(jax.grad(total))(first), expected, atol=1e-4 * abs(expected).max())
+
+
 @each(SOME)
 def test_forward_mode(row):
     first, *others = arrays = row.sample()

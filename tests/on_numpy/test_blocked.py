@@ -103,6 +103,34 @@ def test_blocks_without_any_weight(backend, row, tiny_blocks):
     row.check(backend, row(*arrays, weights=weights), arrays, weights=weights)
 
 
+def extremes(dtype, shape, seed):
+    """Mostly the ends of an 8-bit dtype's range, whose squares add up fastest."""
+    low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    ends = [low, high][:: 1 if seed else -1]
+    return np.random.default_rng(seed).choice([*ends, high // 3], shape, p=[0.9, 0.05, 0.05]).astype(dtype)
+
+
+@each(row for row in SIGNALS if "align" not in row.options)
+@pytest.mark.parametrize("dtypes", ["uint8 uint8", "int8 int8", "bool bool", "uint8 int8"])
+def test_8_bit_signals_get_double_precision(backend, row, dtypes):
+    arrays = [extremes(dtype, (5, 150, 301), k) for k, dtype in enumerate(dtypes.split())][
+        : len(row.sample())
+    ]
+    for axis in (None, (1, 2), (0, 1)):
+        row.check(backend, row(*arrays, axis=axis, reduction=None), arrays, axis=axis, reduction=None)
+
+
+@pytest.mark.parametrize(
+    "shape", [(3, 100_003), (700, 257), (400, 511), (511, 400), (9, 300, 60), (70_000, 3)]
+)
+def test_sums_of_8_bit_errors_are_whole_numbers(shape):
+    pred, target = extremes("uint8", shape, 0), extremes("uint8", shape, 1)
+    error = pred.astype(int) - target
+    for axis in (None, 0, -1, (-2, -1)):
+        np.testing.assert_array_equal(cm.sse(pred, target, axis=axis, reduction=None), (error**2).sum(axis))
+        np.testing.assert_array_equal(cm.sae(pred, target, axis=axis, reduction=None), abs(error).sum(axis))
+
+
 def test_bad_value_in_the_last_block(tiny_blocks):
     x = np.ones(500)
     with pytest.raises(ValueError, match=r"weights.*negative"):
