@@ -75,7 +75,7 @@ def recordings():
 @pytest.fixture
 def tiny_blocks(monkeypatch):
     """Make the blocked runner cut even small arrays into many blocks."""
-    from complexmetrics._engine import blocked
+    from complexmetrics._engine import blocked, sizing
 
     monkeypatch.setattr(blocked, "SMALL", 1)
-    monkeypatch.setattr(blocked, "BLOCK_BYTES", 128)
+    monkeypatch.setattr(sizing, "BLOCK_BYTES", 128)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._numpy_ranking import ranking
-from ._numpy_sums import NARROW, dense, dot
+from ._numpy_sums import dense, dot, has_short_rows
 from ._numpy_windows import COLUMNS, banded_sum
 from .library import Kind
 from .namespace import Namespace
@@ -172,7 +172,7 @@ class NumPy(Namespace):
             squares += np.square(z.imag)
             return squares
         if z.dtype.kind != "c":
-            return np.square(z).view(np.uint16) if z.dtype == NARROW else np.square(z)
+            return np.square(z)
         sizes = np.abs(z)  # vectorised, unlike anything on the strided parts
         sizes *= sizes
         return sizes
@@ -224,6 +224,8 @@ class NumPy(Namespace):
     def largest(self, x: Array, axes: Axes) -> Array:
         if not x.size:
             return dot(x, None, axes)
+        if axes == (x.ndim - 1,) and has_short_rows(x):
+            return np.maximum.reduce(np.moveaxis(x, -1, 0).copy())[..., None]
         return np.maximum.reduce(x, axes, keepdims=len(axes) < x.ndim)
 
     def bounds(self, z: Array) -> tuple[Any, Any]:

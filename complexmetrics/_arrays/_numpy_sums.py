@@ -11,8 +11,13 @@ from .types import Array, Axes
 _ROW_RUN = 1024
 _COLUMN_RUN = 128
 
+SHORT = 48
+"""NumPy pays so much for each run of the last axis that shorter ones need a way around it."""
+
+_BATCH = 256
+
 NARROW = np.dtype(np.int16)
-"""Holds differences of 8-bit integers. Their squares are unsigned."""
+"""Holds differences of 8-bit integers, which `dot` sums exactly."""
 
 # Single precision adds this many squares of up to 255 with no rounding at all.
 _EXACT_RUN = 256
@@ -23,8 +28,24 @@ def dense(x: Array) -> Array:
     return x if x.strides[-1:] == (x.itemsize,) else np.asarray(x, order="C")
 
 
+def has_short_rows(x: Array) -> bool:
+    """Whether `x` has many rows, and they are `SHORT`."""
+    return 0 < x.shape[-1] < SHORT and x.size >= _BATCH * x.shape[-1]
+
+
+def _row_sums(x: Array) -> Array:
+    """Sums of many short rows, as products that are each too small for BLAS to start its own threads."""
+    rows, ones = x.reshape(-1, x.shape[-1]), np.ones(x.shape[-1], x.dtype)
+    sums, even = np.empty(len(rows), x.dtype), len(rows) - len(rows) % _BATCH
+    np.matmul(rows[:even].reshape(-1, _BATCH, len(ones)), ones, out=sums[:even].reshape(-1, _BATCH))
+    np.matmul(rows[even:], ones, out=sums[even:])
+    return sums.reshape(x.shape[:-1])
+
+
 def _short_sum(a: Array, b: Array | None, axis: int) -> Array:
     if axis == a.ndim - 1:
+        if has_short_rows(a):
+            return _row_sums(a if b is None else a.conj() * b)
         return np.einsum("...i->...", a) if b is None else np.vecdot(a, b)
     if b is None:
         return np.add.reduce(a, axis)
@@ -68,7 +89,7 @@ def _joinable(a: Array, b: Array | None) -> bool:
 
 def dot(a: Array, b: Array | None, axes: Axes, row_run: int = _ROW_RUN) -> Array:
     """Σ conj(a)·b, or Σ a, over `axes`. `b` broadcasts to `a`."""
-    if a.itemsize == NARROW.itemsize:
+    if a.dtype == NARROW:
         floats = a.astype(np.float32)
         b = floats if b is a else None if b is None else b.astype(np.float32)
         return dot(floats, b, axes, _EXACT_RUN).astype(np.float64)

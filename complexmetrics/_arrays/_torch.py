@@ -206,6 +206,12 @@ class CpuTorch(EagerTorch):
             return None
         return x.numpy(force=x.requires_grad or x.is_conj() or x.is_neg())
 
+    def inner(self, a: Array, b: Array, axes: Axes) -> Array:
+        alike = not isinstance(a, Parts) and a.shape == b.shape and a.dtype == b.dtype
+        if alike and axes and a.numel() >= _WORTH_A_FUNCTION:
+            return fast.Inner.apply(a, b, axes)
+        return super().inner(a, b, axes)
+
     def single_entries(self, x: Array, axis: int) -> tuple[Array, Array] | None:
         if x.requires_grad or x.numel() < _WORTH_A_FUNCTION:
             return None

@@ -47,6 +47,22 @@ class Energy(torch.autograd.Function):
         return scaled(z, 2 * grad), None
 
 
+class Inner(torch.autograd.Function):
+    """Σ conj(a)·b over some axes, for CPU tensors of one shape and dtype."""
+
+    @staticmethod
+    def forward(ctx: Any, a: Array, b: Array, axes: Axes) -> Array:
+        ctx.save_for_backward(a, b)
+        with np.errstate(all="ignore"):
+            first, second = a.numpy(force=True), b.numpy(force=True)
+            return torch.from_numpy(np.asarray(NUMPY.inner(first, second, axes), first.dtype))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Array) -> tuple[Array | None, Array | None, None]:
+        (a, b), (for_a, for_b, _) = ctx.saved_tensors, ctx.needs_input_grad
+        return b * grad.conj() if for_a else None, a * grad if for_b else None, None
+
+
 class Magnitude(torch.autograd.Function):
     """|z| of a complex tensor."""
 

@@ -173,8 +173,7 @@ class Over:
         """The maximum of a non-negative term."""
         if self.weights is not None:
             x = x * self.xp.cast(self.xp.sign(self.weights), self.dtype)
-        largest = self.xp.largest(x, self.job.axes)
-        return largest if self.job.narrow is None else self.xp.cast(largest, self.dtype)
+        return self.xp.largest(x, self.job.axes)
 
     # Range and precision
 

@@ -13,25 +13,15 @@ from typing import Any
 import numpy as np
 
 from .._arrays._numpy import NUMPY
-from .._arrays._numpy_sums import NARROW
 from .._arrays.types import Array, Parts, arrays_in, each_array, each_part, is_constant, rebuilt
-from . import eager, tiling
+from . import eager, sizing, tiling
 from .block import CAREFUL, Pads, State, attempt, measure, quick_state, trusted_range, widened
 from .job import Formula, Job, Operands, Stage
 from .settings import thread_count
 from .threads import fold
 
-BLOCK_BYTES = 1 << 21
-"""One operand's block, at the working precision. Threads with much smaller ones fight over the GIL."""
-
-MOST_ITEMS = 1 << 15
-"""In one tile, as each item has several statistics."""
-
 SMALL = 1 << 12
-"""Planning pays only beyond this many elements, or 32 times as many in one item or in long rows."""
-
-_LONG_ITEM = 1 << 10
-"""Shorter items may be transposed as they are loaded, or have statistics as large as a temporary."""
+"""Planning pays only beyond this many elements, or 32 times as many that need no transposing."""
 
 Index = tuple[slice, ...]
 _ALL = slice(None)
@@ -60,50 +50,13 @@ def _widen(value: Any) -> Any:
     return widened(NUMPY, value)
 
 
-def _fits_in_16_bits(job: Job) -> bool:
-    if not (job.integers and job.formula.exact) or job.operands.weighted:
-        return False
-    signals = job.operands.signals
-    return all(type(z) is np.ndarray and z.itemsize == 1 and z.dtype == signals[0].dtype for z in signals)
-
-
-def _read_in_place(job: Job, itemsize: int) -> bool:
-    """Whether blocks need no copy, nor any statistic that is as large as one."""
-    whole = len(job.axes) == len(job.shape)
-    long_rows = math.prod(job.shape[len(job.shape) - len(job.axes) :]) >= _LONG_ITEM
-    if not (whole or (long_rows and job.axes[0] == len(job.shape) - len(job.axes))):
-        return False
-    return not (job.integers or job.operands.weighted or job.operands.others) and all(
-        type(z) is np.ndarray
-        and (z.flags.forc if whole else z.flags.c_contiguous)
-        and z.dtype.isnative
-        and z.itemsize == itemsize
-        for z in job.operands.signals
-    )
-
-
-def _budget(job: Job) -> int:
-    """The most elements in a block."""
-    signals, bulk = job.operands.signals, job.formula.bulk
-    parts = 2 if any(isinstance(z, Parts) or NUMPY.kind(z).complex for z in signals) else 1
-    itemsize = parts * job.dtype.itemsize if job.narrow is None else 2 * job.narrow.itemsize
-    if not _read_in_place(job, itemsize):
-        bulk = max(bulk, 1)
-    elif len(signals) == 1 and bulk == 1:
-        bulk /= parts  # the terms of one signal are real
-    budget = int(BLOCK_BYTES / itemsize / bulk)
-    if job.formula.finish is not None or job.axes:
-        budget = min(budget, MOST_ITEMS * math.prod([job.shape[axis] for axis in job.axes]))
-    return max(budget, job.least_block, 1)
-
-
 class _Blocked:
     """A job with its operands arranged for cutting. If `careful`, it is a second attempt at part of one."""
 
     def __init__(self, job: Job, budget: int, careful: bool = False) -> None:
         layouts = tuple([(x.shape, x.strides) for x in arrays_in((job.operands, job.extras))])
-        whole = job.formula.finish is None
-        self.tiling = plan = tiling.plan(job.shape, layouts, job.axes, job.window, whole, budget)
+        whole, shortest = job.formula.finish is None, sizing.shortest_run(job)
+        self.tiling = plan = tiling.plan(job.shape, layouts, job.axes, job.window, whole, budget, shortest)
         operands, extras = job.operands.map(plan.arrange), job.extras and each_array(plan.arrange, job.extras)
         self.job = dataclasses.replace(
             job, operands=operands, extras=extras, shape=plan.shape, axes=plan.axes, window=plan.window
@@ -279,10 +232,10 @@ def run(job: Job, stage: Stage) -> Any:
     if size <= SMALL:
         return eager.run(job, stage)
     _keep_freed_memory()
-    if size <= 32 * SMALL and (len(job.axes) == len(job.shape) or job.shape[-1] >= tiling.SHORT):
+    if size <= 32 * SMALL and (len(job.axes) == len(job.shape) or job.shape[-1] >= sizing.shortest_run(job)):
         return eager.run(job, stage)
-    job.narrow = NARROW if _fits_in_16_bits(job) else None
-    blocked = _Blocked(job, _budget(job))
+    job.narrow = sizing.narrow_dtype(job)
+    blocked = _Blocked(job, sizing.budget(job))
     with np.errstate():
         if 256 <= blocked.tiling.tile[-1] <= 4096:  # NumPy would copy such rows to join them in its buffer
             np.setbufsize(512)

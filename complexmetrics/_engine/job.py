@@ -37,8 +37,11 @@ class Formula(NamedTuple):
     bulk: float = 1
     """How many times smaller than usual a block must be for its temporaries; below 1 if they are few."""
 
-    exact: bool = False
-    """The terms are only differences, magnitudes and squares: of 8-bit signals, they fit in 16 bits."""
+    simple: bool = False
+    """The statistics are `Sum`, `Correlation` or `Power` of squares, of the signals or their difference.
+
+    8-bit signals then need only 16 bits, and short items no transposing.
+    """
 
 
 class Operands(NamedTuple):

@@ -10,9 +10,6 @@ from .._arrays.types import Array, Axes, Parts, Shape
 _RUN = 2048
 _WINDOW_RUN = 1024
 
-# NumPy pays for each run of the last axis, so a block with shorter runs is transposed as it is loaded.
-SHORT = 48
-
 Steps = list[int | None]
 """An operand's stride along each axis, or None where its length is 1."""
 
@@ -128,10 +125,11 @@ def plan(
     window: tuple[tuple[int, int], ...],
     whole: bool,
     budget: int,
+    shortest: int,
 ) -> Tiling:
     """Tiles of at most `budget` elements, unless `whole` items must be larger.
 
-    `layouts` has each operand's shape and strides.
+    `layouts` has each operand's shape and strides. A tile with runs below `shortest` is transposed.
     """
     operands = [[None if n == 1 else step for n, step in zip(*both, strict=True)] for both in layouts]
     widths = dict(window)
@@ -141,7 +139,7 @@ def plan(
     windowed = [place for place, group in enumerate(groups) if group[0] in widths]
     tile = _tile(lengths, reduced, windowed, whole, budget)
     turn = list(range(len(groups)))
-    if tile[-1] < SHORT:
+    if tile[-1] < shortest:
         turn.append(turn.pop(max(turn[::-1], key=tile.__getitem__)))
 
     def cuts(within_items: bool) -> Cuts:

@@ -98,16 +98,16 @@ def decibels(xp: Namespace, n: Any, above: Power, below: Power) -> Array:
     return 20 * xp.log10(_norm_ratio(xp, n, above, below))
 
 
-_SSE = Formula(squared_error, _total_square, delicate=False, pools="sum", bulk=2 / 3, exact=True)
-_MSE = Formula(squared_error, mean_square, delicate=False, pools="mean", bulk=2 / 3, exact=True)
-_SAE = Formula(_absolute_error, _total, delicate=False, pools="sum", exact=True)
-_MAE = Formula(_absolute_error, mean, delicate=False, pools="mean", exact=True)
-_NMSE = Formula(squared_error_and_target, _square_ratio, exact=True)
-_NMAE = Formula(_absolute_error_and_target, _ratio, delicate=False, exact=True)
+_SSE = Formula(squared_error, _total_square, delicate=False, pools="sum", bulk=2 / 3, simple=True)
+_MSE = Formula(squared_error, mean_square, delicate=False, pools="mean", bulk=2 / 3, simple=True)
+_SAE = Formula(_absolute_error, _total, delicate=False, pools="sum", simple=True)
+_MAE = Formula(_absolute_error, mean, delicate=False, pools="mean", simple=True)
+_NMSE = Formula(squared_error_and_target, _square_ratio, simple=True)
+_NMAE = Formula(_absolute_error_and_target, _ratio, delicate=False, simple=True)
 _AMPLITUDE_PHASE = Formula(_amplitude_and_phase_errors, _both_means, pools="mean", bulk=2)
-_RMSE = Formula(squared_error, _root_mean_square, exact=True)
-_NRMSE = Formula(squared_error_and_target, _norm_ratio, exact=True)
-_NMSE_DB = Formula(squared_error_and_target, decibels, exact=True)
+_RMSE = Formula(squared_error, _root_mean_square, simple=True)
+_NRMSE = Formula(squared_error_and_target, _norm_ratio, simple=True)
+_NMSE_DB = Formula(squared_error_and_target, decibels, simple=True)
 
 
 @metric

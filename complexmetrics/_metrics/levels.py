@@ -39,11 +39,11 @@ def _magnitude_sum(over: Over, x: Array) -> tuple[Sum]:
     return (Sum.of(over, over.xp.magnitude(x)),)
 
 
-_FNORM = Formula(_power, _norm, bulk=0.25, exact=True)
+_FNORM = Formula(_power, _norm, bulk=0.25, simple=True)
 _PLAIN_NORMS = {
-    1.0: Formula(_magnitude_sum, value_of, delicate=False, exact=True),
+    1.0: Formula(_magnitude_sum, value_of, delicate=False, simple=True),
     2.0: _FNORM,
-    math.inf: Formula(largest_magnitude, value_of, delicate=False, exact=True),
+    math.inf: Formula(largest_magnitude, value_of, delicate=False),
 }
 
 
@@ -223,7 +223,7 @@ def _peak_over_average(xp: Namespace, n: Any, peak: Max, power: Power) -> Array:
     return xp.clamp(20 * xp.log10(peak.value / power.norm(xp) * n**0.5), 0.0, None)
 
 
-_PAPR = Formula(_peak_and_power, _peak_over_average, exact=True)
+_PAPR = Formula(_peak_and_power, _peak_over_average)
 
 
 @metric

@@ -26,7 +26,7 @@ def _signal_and_noise(over: Over, signal: Array, noise: Array) -> tuple[Power, P
     return Power.of(over, signal), Power.of(over, noise)
 
 
-_SNR = Formula(_signal_and_noise, decibels, bulk=0.25, exact=True)
+_SNR = Formula(_signal_and_noise, decibels, bulk=0.25, simple=True)
 
 
 @metric
@@ -64,6 +64,10 @@ def _peak_over_error(xp: Namespace, n: Any, error: Power, peak: Any) -> Array:
     return -20 * xp.log10(level / peak)
 
 
+_PSNR = Formula(squared_error, _peak_over_error, simple=True)
+_PSNR_OF_LARGEST = Formula(_error_and_peak, _peak_over_error)
+
+
 @metric
 def psnr(
     pred: Array,
@@ -94,9 +98,7 @@ def psnr(
     """
     axis, caxis = _either("axis", axis, "dim", dim), _either("caxis", caxis, "cdim", cdim)
     vpeak = peaks.parsed(vpeak)
-    formula = Formula(
-        _error_and_peak if vpeak is peaks.LARGEST else squared_error, _peak_over_error, exact=True
-    )
+    formula = _PSNR_OF_LARGEST if vpeak is peaks.LARGEST else _PSNR
     inputs = take({"pred": pred, "target": target}, weights, **peaks.as_argument(vpeak))
     job = plan_signals(aligned(formula, align), inputs, ("pred", "target"), caxis, keepcaxis, axis, reduction)
     if vpeak is not peaks.LARGEST:
@@ -113,8 +115,8 @@ def _per_cent_of_peak(xp: Namespace, n: Any, error: Power, peak: Max) -> Array:
 
 
 _EVMS = {
-    "mean": Formula(squared_error_and_target, _per_cent_of_mean, exact=True),
-    "peak": Formula(_error_and_peak, _per_cent_of_peak, exact=True),
+    "mean": Formula(squared_error_and_target, _per_cent_of_mean, simple=True),
+    "peak": Formula(_error_and_peak, _per_cent_of_peak),
 }
 
 

@@ -188,7 +188,7 @@ def plan_samples(
     formula = Formula(_read, None, (reading,), delicate=False, pool=pool)
     job = Job(xp, inputs.like, formula, operands, shape, axes, "mean", working_dtype(inputs, pred, kinds))
     if axis is not None and sparse and not kinds[0].complex and xp.in_memory:  # the scores are only read
-        job.least_block = min(1 << 20, shape[axis] << 15)
+        job.least_block = min(1 << 20, shape[axis] << 16)
     one_hot = _one_hot_flag(xp, target) if axis is None else None
     if one_hot is not None and labels.flagged(xp, one_hot, None, _ONE_HOT) is not None:
         job.refusal = one_hot, _ONE_HOT

@@ -24,8 +24,8 @@ def _gamma_size(xp: Namespace, n: Any, both: Correlation) -> Array:
     return xp.clamp(both.over_norms(xp, xp.magnitude(both.cross)), None, 1.0)
 
 
-_CORRELATION = Formula(correlate, _inside_unit_circle, bulk=0.5, exact=True)
-_COHERENCE = Formula(correlate, _gamma_size, bulk=0.5, exact=True)
+_CORRELATION = Formula(correlate, _inside_unit_circle, bulk=0.5, simple=True)
+_COHERENCE = Formula(correlate, _gamma_size, bulk=0.5, simple=True)
 
 
 @metric

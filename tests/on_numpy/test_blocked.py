@@ -1,5 +1,6 @@
 """The blocked runner, made to cut small arrays into many blocks."""
 
+import functools
 import itertools
 import tracemalloc
 
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import complexmetrics as cm
-from complexmetrics._engine import blocked
+from complexmetrics._engine import blocked, sizing
 
 from ..table import LOSSES, ROWS, SHAPE, SIGNALS, WINDOWS, distinct, each, noise, pairs
 from ..test_inputs import HOLDERS
@@ -34,7 +35,7 @@ def assert_blocked_equals_eager(data, call, rtol=2e-5, atol=0):
     expected = call()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocked, "SMALL", 1)
-        patch.setattr(blocked, "BLOCK_BYTES", data.draw(st.sampled_from([64, 200, 1024])))
+        patch.setattr(sizing, "BLOCK_BYTES", data.draw(st.sampled_from([64, 200, 1024])))
         np.testing.assert_allclose(call(), expected, rtol=rtol, atol=atol, strict=True)
 
 
@@ -143,7 +144,7 @@ def test_bad_value_in_the_last_block(tiny_blocks):
 @pytest.mark.parametrize("holder", HOLDERS)
 def test_arrays_as_people_hold_them(backend, row, holder, monkeypatch):
     monkeypatch.setattr(blocked, "SMALL", 1)
-    monkeypatch.setattr(blocked, "BLOCK_BYTES", 1024)
+    monkeypatch.setattr(sizing, "BLOCK_BYTES", 1024)
     row.check(backend, row(*map(HOLDERS[holder], row.sample())), row.sample())
 
 
@@ -156,6 +157,16 @@ def test_number_of_threads_changes_no_bit(row, tiny_blocks):
             with cm.config(threads=threads):
                 results.add(row(*arrays, **options).tobytes())
         assert len(results) == 1
+
+
+def peak_memory(call):
+    """The value of `call` on two threads, and the most bytes that it held."""
+    tracemalloc.start()
+    try:
+        with cm.config(threads=2):
+            return call(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.fixture(scope="module")
@@ -178,16 +189,30 @@ def mapped(tmp_path_factory):
     ],
 )
 def test_memory_mapped_file_is_never_loaded_whole(mapped, call, expected):
-    tracemalloc.start()
-    try:
-        with cm.config(threads=2):
-            value = call(mapped)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    value, peak = peak_memory(lambda: call(mapped))
     assert type(value) is np.float64
     assert value == pytest.approx(expected)
     assert peak < 32 * 2**20
+
+
+@pytest.mark.parametrize("length", [2, 4, 8, 30])
+@pytest.mark.parametrize("function", [cm.correlation, cm.si_sdr, functools.partial(cm.nmae, align="gain")])
+def test_memory_of_short_items_that_need_every_attempt(function, length):
+    target = noise((600_000 // length, length))
+    weights = np.arange(target.size, dtype=float).reshape(target.shape) % 3
+    pred = np.where(weights == 0, np.nan, 1e-25 * target).astype(np.complex64)
+    assert peak_memory(lambda: function(pred, target, axis=1, weights=weights))[1] < 32 * 2**20
+
+
+@each(distinct(SIGNALS))
+@pytest.mark.parametrize("shape", [(700, 3), (300, 21), (2, 300, 47)])
+@pytest.mark.parametrize("dtype", ["complex64", "float64"])
+def test_many_short_rows(backend, row, shape, dtype, monkeypatch):
+    monkeypatch.setattr(blocked, "SMALL", 1)
+    arrays, options = row.sample(shape, dtype), {"axis": -1, "reduction": None}
+    arrays[0][..., 5, :] *= 1e-15
+    arrays[-1][..., 299, 1] = np.nan
+    row.check(backend, row(*arrays, **options), arrays, **options)
 
 
 @pytest.mark.parametrize("axis", [None, 0])
