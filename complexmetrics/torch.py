@@ -8,6 +8,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 try:
     import torch
 except ModuleNotFoundError as error:
@@ -38,7 +40,8 @@ class _Loss(torch.nn.Module):
         super().__init__()
         check_option_names(type(self).__name__, function, options)
         self.reduction = reduction_word(reduction) or "none"
-        self.options = options
+        # torch.compile would take a NumPy scalar for a tensor.
+        self.options = {name: x.item() if isinstance(x, np.generic) else x for name, x in options.items()}
 
     def _options_for(self, pred: torch.Tensor) -> dict[str, Any]:
         # As in torch.nn, a vector is one sample without its batch axis.

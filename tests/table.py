@@ -316,6 +316,6 @@ SUPPORT = {
     **dict.fromkeys(["accuracy", "onehot2categorical", "kappa", "average_accuracy"], _DISCRETE),
     **dict.fromkeys(["precision", "recall", "f1", "jaccard"], _DISCRETE),
     **dict.fromkeys(["calc_detection_voc_prec_rec", "calc_detection_voc_ap", "eval_detection_voc"], _EAGER),
-    "point_target": _EAGER,
+    "point_target": Support(LIBRARIES, False, False, "eager only; computes a Dask array at once"),
 }
 """Every public function that computes on arrays, by its name in the package."""

@@ -212,6 +212,7 @@ def test_bad_arguments(backend):
         ((scores, target), {}, "axis"),
         ((scores, target), {"axis": 0}, r"target.*\(4,\).*\(4, 3\)"),
         ((scores, target), {"axis": 2}, "axis=2"),
+        ((scores[:, :1], target[:, None]), {"axis": 1}, "one class.*binary"),
         ((scores, target), {"axis": 1, "score": "imag"}, "score.*'mean', 'abs', 'real'.*'imag'"),
         ((scores, target), {"axis": 1, "weights": [1, 2]}, "weights"),
         ((scores, target), {"axis": 1, "ignore_index": 0.5}, "ignore_index"),

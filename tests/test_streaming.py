@@ -125,3 +125,11 @@ def test_a_refused_batch_changes_nothing(backend):
         with pytest.raises(ValueError, match="weights"):
             acc.update(backend.array(x), weights=backend.array(-np.ones((2, 3))))
     backend.check(acc.compute(), cm.entropy(x, axis=0, reduction=None))
+
+
+@pytest.mark.parametrize("batches", [[[[0], [1]], [[1], [1]]], [[[1, 1, 0]], [[0, 1, 0]]]])
+def test_a_batch_of_labels_may_happen_to_look_one_hot(backend, batches):
+    acc = cm.Accumulator(cm.accuracy)
+    for batch in batches:
+        acc.update(backend.array(batch), backend.array(batch))
+    assert backend.numpy(acc.compute()) == 1

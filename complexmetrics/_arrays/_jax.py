@@ -28,6 +28,15 @@ def _real_abs(x: Array) -> Array:
 _real_abs.defjvps(lambda tangent, _, x: tangent * jnp.sign(x))
 
 
+@jax.custom_jvp
+def _ratio(a: Array, b: Array) -> Array:
+    """a/b. JAX's own gradient has the factor 1/b², which is flushed to 0 for a large b."""
+    return a / b
+
+
+_ratio.defjvps(lambda tangent, _, a, b: tangent / b, lambda tangent, ratio, a, b: -(tangent / b) * ratio)
+
+
 class Jax(Namespace):
     readable = False
     differentiable = True
@@ -72,6 +81,9 @@ class Jax(Namespace):
 
     def join(self, z: Array) -> Array:
         return jax.lax.complex(z.real, z.imag) if isinstance(z, Parts) else z
+
+    def ratio(self, a: Array, b: Array) -> Array:
+        return _ratio(a, b)
 
     def abs2(self, z: Array) -> Array:
         # On the CPU, XLA would write both parts out before it squares them.

@@ -139,8 +139,8 @@ class NumPy(Namespace):
             return product
         return x**exponent
 
-    def floored_log2(self, x: Array, floor: float) -> Array:
-        x = x + floor
+    def log2_of_sum(self, x: Array, offset: float) -> Array:
+        x = x + offset
         return np.log2(x, out=x if x.ndim else None)
 
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:

@@ -75,9 +75,9 @@ def _long_sum(a: Array, b: Array | None, axis: int, row_run: int) -> Array:
         head, tail = ((*[slice(None)] * axis, cut) for cut in (slice(-rest), slice(-rest, None)))
         sums = [_long_sum(a[cut], None if b is None else b[cut], axis, row_run) for cut in (head, tail)]
         return np.add(*sums, dtype=wide)
-    same, a = b is a, a.reshape((*a.shape[:axis], runs, run, *a.shape[axis + 1 :]))
+    a = a.reshape((*a.shape[:axis], runs, run, *a.shape[axis + 1 :]))
     if b is not None:
-        b = a if same else b.reshape((*b.shape[:axis], runs, run, *b.shape[axis + 1 :]))
+        b = b.reshape((*b.shape[:axis], runs, run, *b.shape[axis + 1 :]))
     return np.add.reduce(_short_sum(a, b, axis + 1), axis, wide)
 
 
@@ -87,18 +87,22 @@ def _joinable(a: Array, b: Array | None) -> bool:
     return a.shape[-1] < 256 and a.flags.c_contiguous and alike
 
 
-def dot(a: Array, b: Array | None, axes: Axes, row_run: int = _ROW_RUN) -> Array:
-    """Σ conj(a)·b, or Σ a, over `axes`. `b` broadcasts to `a`."""
+def dot(a: Array, b: Array | None, axes: Axes, exact: bool = False) -> Array:
+    """Σ conj(a)·b, or Σ a, over `axes`. `b` broadcasts to `a`.
+
+    If `exact`, they hold whole numbers of at most 255 in size, as `NARROW` arrays must.
+    """
     if a.dtype == NARROW:
         floats = a.astype(np.float32)
-        b = floats if b is a else None if b is None else b.astype(np.float32)
-        return dot(floats, b, axes, _EXACT_RUN).astype(np.float64)
+        if b is not None:
+            b = floats if b is a else b.astype(np.float32)
+        return dot(floats, b, axes, exact=True).astype(np.float64)
+    row_run = _EXACT_RUN if exact else _ROW_RUN
     if len(axes) == a.ndim and (a.ndim < 2 or a.flags.c_contiguous or a.size <= _ROW_RUN):
         if b is not None and b.shape != a.shape:
             b = np.broadcast_to(b, a.shape)
-        if row_run == _EXACT_RUN or a.size > (8 if b is None else 2) * _ROW_RUN:
-            flat = a.ravel()
-            return _long_sum(flat, flat if b is a else None if b is None else b.ravel(), 0, row_run)
+        if exact or a.size > (8 if b is None else 2) * _ROW_RUN:
+            return _long_sum(a.ravel(), None if b is None else b.ravel(), 0, row_run)
         if b is None:
             return np.add.reduce(a, None)
         return a.ravel().dot(b.ravel()) if a.dtype.kind == "f" else np.vdot(a.ravel(), b.ravel())

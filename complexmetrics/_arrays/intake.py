@@ -1,6 +1,8 @@
 """Taking a call's arguments in: finding their library, and bringing them all to it."""
 
+import collections
 import functools
+import itertools
 import numbers
 import sys
 from collections.abc import Sequence
@@ -23,6 +25,8 @@ _ARRAY_CLASSES = (
     ("tensorflow", "Variable"),
 )
 _AS_NUMPY = (np.ndarray, np.generic, float, int, complex, list, tuple)
+_LISTS = (list, tuple, collections.deque)
+_MOST_DIMENSIONS = 64
 
 
 def _library(value: Any) -> Any:
@@ -78,18 +82,42 @@ def _from_objects(name: str, objects: Array) -> Array:
     return array.astype(float) if array.dtype.kind == "O" else array
 
 
+def _lists_masked_arrays(value: Any) -> bool:
+    """Whether nested lists hold a masked array, whose mask `numpy.asarray` would drop."""
+    masked, level = sys.modules.get("numpy.ma"), [value]
+    for _ in range(_MOST_DIMENSIONS if masked and isinstance(value, _LISTS) else 0):
+        level = list(itertools.chain.from_iterable(level))
+        classes = set(map(type, level))
+        if any(issubclass(cls, np.ma.MaskedArray) for cls in classes):
+            return True
+        if not any(issubclass(cls, _LISTS) for cls in classes):
+            break
+        level = [x for x in level if isinstance(x, _LISTS)]
+    return False
+
+
+def _with_masks(value: Any) -> Array:
+    return np.ma.stack(list(map(_with_masks, value))) if isinstance(value, _LISTS) else value
+
+
 def _as_numpy(name: str, value: Any) -> Array:
     """`value` as a NumPy array of numbers or text, masked if it has a mask."""
-    masked = sys.modules.get("numpy.ma")
-    has_masks = masked and type(value) in (list, tuple) and any(map(masked.isMaskedArray, value))
     try:
-        array = np.ma.stack(value) if has_masks else np.asanyarray(value)
+        array = _with_masks(value) if _lists_masked_arrays(value) else np.asanyarray(value)
     except ValueError as error:
         raise ValueError(f"{name} is not one rectangular array: {error}") from None
+    except (TypeError, RuntimeError) as error:
+        raise TypeError(
+            f"{name} cannot be read by NumPy. If it is a list of tensors, stack them first."
+        ) from error
     if not _is_masked(array) and (
         array.dtype.kind == "O" or (array.dtype.kind == "U" and array is not value)
     ):
         array = _from_objects(name, np.asarray(value, object))
+        if array.ndim == 2 and array.dtype.kind in "biuf":  # pandas' nullable columns know their width
+            columns = [getattr(dtype, "numpy_dtype", dtype) for dtype in getattr(value, "dtypes", ())]
+            if columns and all(isinstance(dtype, np.dtype) and dtype.kind != "O" for dtype in columns):
+                array = array.astype(np.result_type(*columns))
     if kind_of(array.dtype) is None:
         given = f"dtype {array.dtype}" if hasattr(value, "dtype") else f"a {type(value).__name__}"
         raise TypeError(

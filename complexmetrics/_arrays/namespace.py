@@ -31,9 +31,12 @@ class Namespace(Library):
             return x**exponent
         return self.where(x == 0, 0.0, self.guard(x) ** exponent)
 
-    def floored_log2(self, x: Array, floor: float) -> Array:
-        """log₂(x + floor)."""
-        return self.log2(x + floor)
+    def ratio(self, a: Array, b: Array) -> Array:
+        """a/b, with a gradient that does not square `b`."""
+        return a / b
+
+    def log2_of_sum(self, x: Array, offset: float) -> Array:
+        return self.log2(x + offset)
 
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
         return self.clip(x, low, high)

@@ -41,7 +41,7 @@ def precision_of(xp: Namespace, dtype: Any) -> Precision:
 def trusted_range(job: Job) -> tuple[float, float]:
     """The floor and the ceiling. A backward pass squares the sums' reciprocals, and needs more room."""
     _, _, floor, ceiling = precision_of(job.xp, job.dtype)
-    return (floor**0.5, ceiling**0.5) if job.xp.autograd or job.differentiated else (floor, ceiling)
+    return (floor**0.5, ceiling**0.5) if job.differentiated else (floor, ceiling)
 
 
 class State(NamedTuple):

@@ -234,7 +234,8 @@ def run(job: Job, stage: Stage) -> Any:
     _keep_freed_memory()
     if size <= 32 * SMALL and (len(job.axes) == len(job.shape) or job.shape[-1] >= sizing.shortest_run(job)):
         return eager.run(job, stage)
-    job.narrow = sizing.narrow_dtype(job)
+    if (narrow := sizing.narrow_dtype(job)) is not None:
+        job = dataclasses.replace(job, narrow=narrow)
     blocked = _Blocked(job, sizing.budget(job))
     with np.errstate():
         if 256 <= blocked.tiling.tile[-1] <= 4096:  # NumPy would copy such rows to join them in its buffer

@@ -29,7 +29,8 @@ Chunks = tuple[tuple[int, ...], ...]
 def _hollow(job: Job) -> Job:
     """What a task needs of `job`: all but its arrays, whose places are marked."""
     operands, extras = each_array(lambda _: ..., (job.operands, job.extras))
-    return dataclasses.replace(job, xp=None, operands=operands, extras=extras, padded=False, refusal=None)  # type: ignore[arg-type]
+    gone: dict[str, Any] = {"xp": None, "padded": False, "refusal": None, "vet": None}
+    return dataclasses.replace(job, operands=operands, extras=extras, **gone)
 
 
 def _filled(hollow: Job, blocks: tuple[Array, ...]) -> Job:

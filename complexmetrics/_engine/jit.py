@@ -1,5 +1,6 @@
 """The jit runner: one cached `jax.jit` of the eager runner for each formula and layout."""
 
+import dataclasses
 import functools
 from typing import Any
 
@@ -31,10 +32,9 @@ def _throughout(flag: Any) -> Any:
 _throughout.def_vmap(lambda size, batched, flags: (_throughout(flags.all()), False))
 
 
-def _quick(layout: tuple[Any, ...], arrays: Any, differentiated: bool = False) -> tuple[Any, Any]:
+def _quick(layout: tuple[Any, ...], arrays: Any, linearised: bool = False) -> tuple[Any, Any]:
     """The first attempt's result, and whether to trust it."""
-    job = _job(layout, arrays)
-    job.differentiated = differentiated
+    job = dataclasses.replace(_job(layout, arrays), linearised=linearised)
     state, margins = attempt(job, measure, job.operands, MASKED, True, eager.edge_pads(job))
     return eager.advance(job, state, Stage.RESULT), JAX.within(margins, trusted_range(job)[1])
 

@@ -40,7 +40,7 @@ class Formula(NamedTuple):
     simple: bool = False
     """The statistics are `Sum`, `Correlation` or `Power` of squares, of the signals or their difference.
 
-    8-bit signals then need only 16 bits, and short items no transposing.
+    So they work on 8-bit signals held as int16, and on short items without transposing them.
     """
 
 
@@ -90,7 +90,7 @@ class Job:
     narrow: DType | None = None
     """An integer dtype that holds the first attempt's terms, in place of the working precision."""
 
-    differentiated: bool = False
+    linearised: bool = False
     """The first attempt's derivative is being taken, in a library without `autograd`."""
 
     extras: tuple[Any, ...] = ()
@@ -108,11 +108,18 @@ class Job:
     refusal: tuple[Array, str] | None = None
     """A flag that the input as a whole is bad, which Python cannot read yet, and what to say if it is."""
 
+    vet: Callable[[int], tuple[Array, str] | None] | None = None
+    """Looks at the input as a whole, from the given axis on, and raises or gives the `refusal`."""
+
     wrap: Callable[[Any], Any] | None = None
     """Makes another pool of the runner's, one whose result has a shape that depends on values."""
 
     unstreamable: str | None = None
     """Why batches cannot give this job's result, if there is a reason that its axes do not show."""
+
+    @property
+    def differentiated(self) -> bool:
+        return self.xp.autograd or self.linearised
 
     @property
     def items_shape(self) -> Shape:

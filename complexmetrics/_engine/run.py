@@ -57,6 +57,8 @@ def run(job: Job, stage: Stage) -> Any:
 
 def evaluate(job: Job) -> Any:
     """A job's result, in the library that its arrays came from."""
+    if job.vet is not None:
+        job.refusal = job.vet(0)
     pools = job.formula.pools
     if pools is not None and pools == job.reduction and not job.operands.weighted:
         job.axes = tuple(range(len(job.shape)))

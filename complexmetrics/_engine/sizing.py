@@ -13,7 +13,13 @@ BLOCK_BYTES = 1 << 21
 """One operand's block, at the working precision. Threads with much smaller ones fight over the GIL."""
 
 MOST_ITEMS = 1 << 16
-"""In one tile, as each item has several statistics: fewer if the formula is simple, and more with weights."""
+"""In one tile, as each item has several statistics. Weights halve it; else a simple formula doubles it."""
+
+_SHORT_ROW = 20
+"""From this length on, multiplying rows by a value for each costs less than transposing them."""
+
+_LONG_ROW = 1024
+"""From this length on, a sum of products along a row surely makes no temporary."""
 
 
 def _only_signals(job: Job) -> bool:
@@ -42,16 +48,17 @@ def shortest_run(job: Job) -> int:
     """A block with shorter runs is transposed as it is loaded. Sums along rows need that least."""
     if job.formula.finish is None or not _in_rows(job):
         return SHORT
-    return 0 if job.formula.simple else 20
+    return 0 if job.formula.simple else _SHORT_ROW
 
 
 def budget(job: Job) -> int:
     """The most elements in a block."""
     signals, weighted, bulk = job.operands.signals, job.operands.weighted, job.formula.bulk
     parts = 2 if any(isinstance(z, Parts) or NUMPY.kind(z).complex for z in signals) else 1
-    loaded = np.dtype(f"{'fc'[parts - 1]}{parts * job.dtype.itemsize}" if job.narrow is None else "f4")
+    real = job.dtype if job.narrow is None else NUMPY.float32  # in which narrow terms are summed
+    loaded = real if parts == 1 else np.promote_types(real, np.complex64)
     item = math.prod([job.shape[axis] for axis in job.axes])
-    if not (item >= 1024 and _in_rows(job) and all(z.dtype == loaded for z in signals)):
+    if not (item >= _LONG_ROW and _in_rows(job) and all(z.dtype == loaded for z in signals)):
         bulk = max(bulk, 1)  # loading makes a copy, or short items a temporary
     elif len(signals) == 1 and bulk == 1:
         bulk /= parts  # the terms of one signal are real

@@ -88,12 +88,13 @@ class Power(NamedTuple):
         ratio = self.sum / divisor
         return ratio if self.plain else ratio * self.scale * self.scale
 
-    def relative(self, other: "Power") -> Array:
+    def relative(self, xp: Namespace, other: "Power") -> Array:
         """One sum of squares over another."""
+        ratio = xp.ratio(self.sum, other.sum)
         if self.plain and other.plain:
-            return self.sum / other.sum
+            return ratio
         factor = self.scale / other.scale
-        return self.sum / other.sum * factor * factor
+        return ratio * factor * factor
 
     def norm(self, xp: Namespace) -> Array:
         """The square root of a sum of squares."""
@@ -156,7 +157,7 @@ class Entropy(NamedTuple):
             unit = xp.constant(1 / whole)
             intensity, whole = intensity * over.like(unit, intensity), whole * unit
         # The smallest normal number keeps 0·log 0 and its gradient finite, and changes no other term.
-        terms = over.expect_finite(over.inner(xp.floored_log2(intensity, over.precision.tiny), intensity))
+        terms = over.expect_finite(over.inner(xp.log2_of_sum(intensity, over.precision.tiny), intensity))
         return Entropy(power, xp.log2(whole) - terms / whole)
 
     def merge(self, xp: Namespace, other: "Entropy") -> "Entropy":
@@ -180,7 +181,7 @@ class Correlation(NamedTuple):
         return Correlation(Power(first, a_scale), Power(second, b_scale), cross)
 
     def merge(self, xp: Namespace, other: "Correlation") -> "Correlation":
-        if self.first.plain and other.first.plain:
+        if self.first.plain and other.first.plain:  # and so the second, as both are scaled or neither
             first, second = self.first.merge(xp, other.first), self.second.merge(xp, other.second)
             return Correlation(first, second, self.cross + other.cross)
         first, *firsts = self.first.shares(xp, other.first)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import keras
+import numpy as np
 from keras.src.backend.common.masking import get_keras_mask
 
 from .._arrays import layout
@@ -26,10 +27,21 @@ class Batch(NamedTuple):
     mask: Array | None
 
 
+def _tensor(name: str, x: Array) -> Array:
+    if isinstance(x, np.ma.MaskedArray):
+        raise TypeError(f"{name} is a masked array, whose mask Keras would drop. Give sample_weight instead.")
+    return keras.ops.convert_to_tensor(x)
+
+
 def take_batch(y_true: Array, y_pred: Array, sample_weight: Array | None) -> Batch:
     """The arguments as the backend's tensors, of their own dtypes, and the mask that the model set."""
-    given = (y_pred, y_true, sample_weight, get_keras_mask(y_pred))
-    pred, target, weights, mask = [x if x is None else keras.ops.convert_to_tensor(x) for x in given]
+    given = {
+        "y_pred": y_pred,
+        "y_true": y_true,
+        "sample_weight": sample_weight,
+        "mask": get_keras_mask(y_pred),
+    }
+    pred, target, weights, mask = [x if x is None else _tensor(name, x) for name, x in given.items()]
     return Batch(pred, target, weights, mask if mask is None else keras.ops.cast(mask, "bool"))
 
 

@@ -23,14 +23,14 @@ def _phase(xp: Namespace, n: Any, both: Correlation) -> Array:
 
 
 def _gain(xp: Namespace, n: Any, both: Correlation) -> Array:
-    return times(xp.conjugate(both.gamma(xp)), both.second.norm(xp) / xp.guard(both.first.norm(xp)))
+    return times(xp.conjugate(both.gamma(xp)), xp.ratio(both.second.norm(xp), xp.guard(both.first.norm(xp))))
 
 
 _FACTORS = {"phase": Formula(correlate, _phase), "gain": Formula(correlate, _gain)}
 
 
 def aligned(formula: Formula, align: str | None) -> Formula:
-    """`formula`, with the factor of `align` as its prior."""
+    """`formula`, with the factor of `align` as its prior. That makes it delicate, and no longer simple."""
     if align is None or (align := word("align", align, ("phase", "gain", None))) is None:
         return formula
     return Formula(

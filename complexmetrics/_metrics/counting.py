@@ -14,7 +14,7 @@ from .._arrays.types import Array, DType, Fixed
 from .._engine.block import Over
 from .._engine.job import Formula, Job, Stage
 from .._engine.pooling import Tally
-from .._engine.run import metric, run
+from .._engine.run import metric, quietly, run
 from . import labels
 from .samples import NEEDS_AXIS, Samples, plan_samples
 
@@ -187,8 +187,7 @@ def _count_present(job: Job) -> None:
     size, low, span = math.prod(job.shape), 0, math.inf
     if size and xp.kind(pred).code != "s":
         ends = run(
-            dataclasses.replace(job, formula=Formula(_both_labels, delicate=False, pool=_Ends), refusal=None),
-            Stage.ITEMS,
+            dataclasses.replace(job, formula=Formula(_both_labels, delicate=False, pool=_Ends)), Stage.ITEMS
         )
         values = [float(xp.constant(end)) for end in (*ends.lows, *ends.highs)]
         if all(abs(value) < 2**30 for value in values):
@@ -197,7 +196,7 @@ def _count_present(job: Job) -> None:
         candidates = np.arange(low, low + span)
         reading = reading._replace(classes=int(span), offset=low)
     else:
-        candidates, pred, target = _encoded(xp, pred, target, weights, reading.ignore)
+        candidates, pred, target = quietly(xp, _encoded, xp, pred, target, weights, reading.ignore)
         job.operands = job.operands._replace(others=(pred, target, weights))
         reading = reading._replace(classes=max(len(candidates), 1), ignore=-1)
     job.formula = job.formula._replace(options=(reading,))

@@ -27,7 +27,10 @@ def squared_error(over: Over, pred: Array, target: Array, target_power: Array | 
 
 def squared_error_and_target(over: Over, pred: Array, target: Array) -> tuple[Power, Power]:
     power = Power.of(over, target)
-    return *squared_error(over, pred, target, power.sum), power
+    (error,) = squared_error(over, pred, target, power.sum)
+    if over.margins is not None and over.job.differentiated:  # the ratio's slope must be in range too
+        over.expect(error.sum / power.sum / power.sum)
+    return error, power
 
 
 def _absolute_error(over: Over, pred: Array, target: Array) -> tuple[Sum]:
@@ -67,7 +70,7 @@ def mean_square(xp: Namespace, n: Any, error: Power) -> Array:
 
 
 def _square_ratio(xp: Namespace, n: Any, error: Power, target: Power) -> Array:
-    return error.relative(target)
+    return error.relative(xp, target)
 
 
 def _total(xp: Namespace, n: Any, error: Sum) -> Array:
@@ -79,7 +82,7 @@ def mean(xp: Namespace, n: Any, error: Sum) -> Array:
 
 
 def _ratio(xp: Namespace, n: Any, error: Sum, target: Sum) -> Array:
-    return error.value / target.value
+    return xp.ratio(error.value, target.value)
 
 
 def _both_means(xp: Namespace, n: Any, amplitude: Sum, phase: Sum) -> AmplitudePhase:
@@ -90,12 +93,12 @@ def _root_mean_square(xp: Namespace, n: Any, error: Power) -> Array:
     return error.norm(xp) / n**0.5
 
 
-def _norm_ratio(xp: Namespace, n: Any, error: Power, target: Power) -> Array:
-    return error.norm(xp) / target.norm(xp)
+def norm_ratio(xp: Namespace, n: Any, error: Power, target: Power) -> Array:
+    return xp.ratio(error.norm(xp), target.norm(xp))
 
 
 def decibels(xp: Namespace, n: Any, above: Power, below: Power) -> Array:
-    return 20 * xp.log10(_norm_ratio(xp, n, above, below))
+    return 20 * xp.log10(norm_ratio(xp, n, above, below))
 
 
 _SSE = Formula(squared_error, _total_square, delicate=False, pools="sum", bulk=2 / 3, simple=True)
@@ -106,7 +109,7 @@ _NMSE = Formula(squared_error_and_target, _square_ratio, simple=True)
 _NMAE = Formula(_absolute_error_and_target, _ratio, delicate=False, simple=True)
 _AMPLITUDE_PHASE = Formula(_amplitude_and_phase_errors, _both_means, pools="mean", bulk=2)
 _RMSE = Formula(squared_error, _root_mean_square, simple=True)
-_NRMSE = Formula(squared_error_and_target, _norm_ratio, simple=True)
+_NRMSE = Formula(squared_error_and_target, norm_ratio, simple=True)
 _NMSE_DB = Formula(squared_error_and_target, decibels, simple=True)
 
 

@@ -63,6 +63,11 @@ def beside_scores(xp: Namespace, target: Array, shape: Shape, axis: int) -> tupl
     samples = (*shape[:axis], *shape[axis + 1 :])
     if shape[axis] == 0:
         raise ValueError(f"pred has shape {shape}, with no classes along axis {axis}.")
+    if shape[axis] == 1:
+        raise ValueError(
+            f"pred has shape {shape}, with one class along axis {axis}, which would always be right. "
+            "Give a binary task two outputs, a score for each class."
+        )
     if layout.same_shape(target.shape, shape):
         return target, False
     if not layout.same_shape(target.shape, samples):

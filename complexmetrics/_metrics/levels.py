@@ -143,7 +143,7 @@ def _power_and_magnitude(over: Over, x: Array) -> tuple[Power, Sum]:
 
 
 def _power_over_squared_mean(xp: Namespace, n: Any, power: Power, size: Sum) -> Array:
-    return xp.clamp((power.norm(xp) / size.value) ** 2 * n, 1.0, None)
+    return xp.clamp(xp.ratio(power.norm(xp), size.value) ** 2 * n, 1.0, None)
 
 
 _CONTRASTS = {
@@ -220,7 +220,7 @@ def _peak_and_power(over: Over, x: Array) -> tuple[Max, Power]:
 
 
 def _peak_over_average(xp: Namespace, n: Any, peak: Max, power: Power) -> Array:
-    return xp.clamp(20 * xp.log10(peak.value / power.norm(xp) * n**0.5), 0.0, None)
+    return xp.clamp(20 * xp.log10(xp.ratio(peak.value, power.norm(xp)) * n**0.5), 0.0, None)
 
 
 _PAPR = Formula(_peak_and_power, _peak_over_average)

@@ -225,11 +225,6 @@ def average_cross_entropy(
     xp, shape = inputs.xp, tuple(pred.shape)
     axis = layout.one_axis("axis", axis, len(shape), "pred")
     target, sparse = labels.beside_scores(xp, target, shape, axis)
-    if shape[axis] == 1:
-        raise ValueError(
-            f"pred has shape {shape}, with one class along axis {axis}, so its loss would always be 0. "
-            "Give a binary task two outputs."
-        )
     if class_weights is not None:
         class_weights = inputs.arrays["class_weights"]
         if not layout.same_shape(class_weights.shape, (shape[axis],)):

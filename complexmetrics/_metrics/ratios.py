@@ -11,7 +11,7 @@ from .._engine.run import metric
 from .._engine.statistics import Max, Power
 from . import peaks
 from .alignment import aligned
-from .errors import decibels, squared_error, squared_error_and_target
+from .errors import decibels, norm_ratio, squared_error, squared_error_and_target
 from .levels import largest_magnitude
 from .planning import plan_signals, plan_two, take
 
@@ -61,7 +61,7 @@ def _error_and_peak(over: Over, pred: Array, target: Array) -> tuple[Power, Max]
 def _peak_over_error(xp: Namespace, n: Any, error: Power, peak: Any) -> Array:
     level = error.norm(xp) / n**0.5
     peak = peak.value if isinstance(peak, Max) else peaks.checked(xp, peak, level.dtype)
-    return -20 * xp.log10(level / peak)
+    return -20 * xp.log10(xp.ratio(level, peak))
 
 
 _PSNR = Formula(squared_error, _peak_over_error, simple=True)
@@ -107,11 +107,11 @@ def psnr(
 
 
 def _per_cent_of_mean(xp: Namespace, n: Any, error: Power, target: Power) -> Array:
-    return 100 * (error.norm(xp) / target.norm(xp))
+    return 100 * norm_ratio(xp, n, error, target)
 
 
 def _per_cent_of_peak(xp: Namespace, n: Any, error: Power, peak: Max) -> Array:
-    return 100 * (error.norm(xp) / n**0.5 / peak.value)
+    return 100 * xp.ratio(error.norm(xp) / n**0.5, peak.value)
 
 
 _EVMS = {

@@ -1,5 +1,6 @@
 """Reading a classifier's output and its target as one pair of labels for each sample."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,19 +119,20 @@ def _indices(
     return labels.as_indices(xp, name, x, keep, NEEDS_AXIS if reading.score is None else "")
 
 
-def _one_hot_flag(xp: Namespace, target: Array) -> Array | None:
-    """Whether labels of two or more dimensions look one-hot; None if they plainly do not."""
+def _refuse_one_hot(xp: Namespace, target: Array, first_axis: int) -> tuple[Array, str] | None:
+    """Raise if labels of two or more dimensions look one-hot, or return that flag if it cannot be read."""
     shape = tuple(target.shape)
     if len(shape) < 2 or 0 in shape or xp.kind(target).code == "s":
         return None
-    axes = [axis for axis, n in enumerate(shape) if n is None or n > 1]
+    axes = [axis for axis, n in enumerate(shape) if axis >= first_axis and (n is None or n > 1)]
     if xp.readable:  # most targets are ruled out by their first line along each axis
         lines = {
             axis: target[tuple([slice(None) if other == axis else 0 for other in range(len(shape))])]
             for axis in axes
         }
         axes = [axis for axis, line in lines.items() if xp.how_many(xp.cast(line, xp.bool)) == 1]
-    return xp.one_hot_along(target, tuple(axes)) if axes else None
+    flag = labels.flagged(xp, xp.one_hot_along(target, tuple(axes)), None, _ONE_HOT) if axes else None
+    return None if flag is None else (flag, _ONE_HOT)
 
 
 def _plain_labels(inputs: Inputs) -> tuple[Array, Array]:
@@ -187,11 +189,10 @@ def plan_samples(
     operands = Operands((), (pred, target, _sample_weights(inputs, shape, axes, caxis)))
     formula = Formula(_read, None, (reading,), delicate=False, pool=pool)
     job = Job(xp, inputs.like, formula, operands, shape, axes, "mean", working_dtype(inputs, pred, kinds))
-    if axis is not None and sparse and not kinds[0].complex and xp.in_memory:  # the scores are only read
+    if axis is None:
+        job.vet = functools.partial(_refuse_one_hot, xp, target)
+    elif sparse and not kinds[0].complex and xp.in_memory:  # the scores are only read
         job.least_block = min(1 << 20, shape[axis] << 16)
-    one_hot = _one_hot_flag(xp, target) if axis is None else None
-    if one_hot is not None and labels.flagged(xp, one_hot, None, _ONE_HOT) is not None:
-        job.refusal = one_hot, _ONE_HOT
     return job
 
 

@@ -84,7 +84,7 @@ def _distortion_in_decibels(xp: Namespace, fit: Fit | CentredFit, real_gain: boo
     if real_gain and xp.is_complex(gain):  # what the imaginary part fitted is distortion too
         gain = xp.parts(gain)
         gain, residual = gain.real, xp.magnitude(Parts(residual, xp.cast(gain.imag * basis, residual.dtype)))
-    ratio = residual / (xp.magnitude(gain) * basis)
+    ratio = xp.ratio(residual, xp.magnitude(gain) * basis)
     ratio = xp.keep(ratio, resolved(xp, ratio * ratio, 1) != 0)
     return xp.undefined(-20 * xp.log10(ratio), basis == 0)
 

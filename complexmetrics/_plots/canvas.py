@@ -47,6 +47,13 @@ def shortened(names: list[str], longest: int) -> list[str]:
     return [name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}" for name in names]
 
 
+def _text(label: Any) -> str:
+    """A name, which xarray and torch hold in an array of no dimensions, and HDF5 files as bytes."""
+    if getattr(label, "ndim", None) == 0 and not isinstance(label, np.generic):
+        label = label.item()
+    return label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+
+
 def class_names(labels: Iterable[Any] | None, count: int, more: bool = False) -> list[str]:
     """A name for each of `count` classes, cut short if very long. With `more`, extra ones may follow."""
     if labels is None:
@@ -55,7 +62,7 @@ def class_names(labels: Iterable[Any] | None, count: int, more: bool = False) ->
         raise TypeError(f"labels must be a list of names in class order, but got a {type(labels).__name__}.")
     if namespace_of(labels) is not NUMPY:
         labels = to_numpy("labels", labels)
-    names = [str(label) for label in labels]
+    names = [_text(label) for label in labels]
     if len(names) < count or (len(names) > count and not more):
         raise ValueError(f"labels has {len(names)} names, but there are {count} classes. Give one for each.")
     return shortened(names, _LONGEST_NAME)

@@ -80,6 +80,7 @@ class Accumulator:
     def reset(self) -> None:
         """Forget all batches."""
         self._layout: Any = None
+        self._vetted = False
         self._stack: tuple[Batches, ...] = ()  # oldest first
 
     def cleared(self) -> "Accumulator":
@@ -125,7 +126,11 @@ class Accumulator:
         layout = _Layout(_items(job), peak)
         self._check_layout(layout)
         like = job.like if job.xp is NUMPY else first_array(job.operands)
+        # What holds of all batches joined holds of the first, but says nothing of the axis that joins them.
+        if job.vet is not None and not self._vetted:
+            job.refusal = job.vet(1)
         self._add(summaries.summarise(job), like, layout)
+        self._vetted = self._vetted or 0 not in job.shape
 
     def _refuse(self, reason: str | None) -> None:
         if reason is not None:

@@ -66,6 +66,23 @@ def test_gradient(row):
             np.testing.assert_allclose(actual, plain, atol=1e-3 * abs(plain).max())
 
 
+@each(row for row in SIGNALS if row.degree == 0 and (not row.variant or row.options == {"align": "gain"}))
+def test_gradient_of_a_small_share_of_the_loss(row):
+    """As of one item among millions. XLA flushes a product that is too small to 0."""
+    arrays = row.sample()
+    gradients = compiled(jax.grad(lambda *xs: 1e-7 * scalar(row(*xs)), floating(arrays)))
+    for amplitude in np.float32([1e-15, 1e-8, 3e7, 1e15]):
+        for scaled, plain in zip(
+            gradients(*[x * amplitude for x in arrays]), gradients(*arrays), strict=True
+        ):
+            np.testing.assert_allclose(scaled * amplitude, plain, atol=1e-3 * abs(plain).max())
+
+
+def test_gradient_of_a_huge_ratio(backend):
+    gradient = jax.grad(cm.nmse, 1)(jnp.full(4, 1e6, "float32"), jnp.full(4, 1e-7, "float32"))
+    backend.check(gradient, np.full(4, -5e32))
+
+
 @each(row for row in SOME if row in (*SIGNALS, *LOSSES))
 def test_weight_zero_keeps_nan_out_of_the_gradient(row):
     spoiled, clean, options = with_hidden_nan(row, dtype=np.float32)

@@ -214,3 +214,8 @@ def test_without_keras_the_import_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "complexmetrics.keras")
     with pytest.raises(ImportError, match=r"pip install 'complexmetrics\[keras\]'"):
         importlib.import_module("complexmetrics.keras")
+
+
+def test_a_masked_array_is_refused():
+    with pytest.raises(TypeError, match=r"y_true.*masked"):
+        ck.Loss(cm.mse)(np.ma.array([[1.0, 1e6]], mask=[[False, True]]), np.ones((1, 2)))

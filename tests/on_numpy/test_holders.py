@@ -1,6 +1,7 @@
 """What counts as NumPy: lists, scalars, text labels, and the containers of other packages."""
 
 import array
+import collections
 
 import h5py
 import numpy as np
@@ -130,3 +131,28 @@ def test_labels_beyond_double_precision():
         cm.accuracy(labels, np.int64([-1, -2, 1]))
     with pytest.raises(ValueError, match=r"pred|target"):
         cm.confusion(labels, labels)
+
+
+def test_masks_in_nested_lists_count():
+    row = np.ma.array([1.0, 1e6], mask=[False, True])
+    assert cm.mse(np.ones((1, 2, 2)), [[row, [3, 1]]]) == pytest.approx(4 / 3)
+    assert cm.mse(np.ones((1, 2)), collections.deque([row])) == 0
+    assert cm.mse([1, 1], [3, np.ma.masked]) == 4
+
+
+def test_a_masked_nan_among_labels_is_quietly_left_out():
+    assert cm.confusion([0, 1, 1], np.ma.masked_invalid([0, 1, np.nan])).tolist() == [[1, 0], [0, 1]]
+
+
+@pytest.mark.parametrize("dtype", ["UInt16", "Int8", "Float32", "boolean"])
+def test_nullable_columns_keep_their_width(dtype):
+    pred, target = (pd.DataFrame(rows).astype(dtype) for rows in ([[0, 0]], [[0, 1]]))
+    plain = [frame.to_numpy(frame.dtypes[0].numpy_dtype) for frame in (pred, target)]
+    np.testing.assert_array_equal(cm.psnr(pred, target), cm.psnr(*plain), strict=True)
+
+
+def test_frames_of_mixed_columns_and_of_text():
+    mixed = pd.DataFrame({"a": pd.array([1], "UInt8"), "b": [2.5], "c": [True], "d": pd.Categorical([4])})
+    assert cm.pnorm(mixed, 1) == 8.5
+    assert cm.pnorm(mixed[["a", "b"]].astype(object), 1) == 3.5
+    assert cm.accuracy(pd.Series(["a", "b"]), pd.Series(["a", "c"], dtype="string")) == 0.5

@@ -7,6 +7,7 @@ import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import xarray as xr
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -389,3 +390,9 @@ def test_recordings(recordings):
         shown = images(cm.plot_comparison(image, image))
         assert shown["Target"].get_array().max() == 0
         assert abs(shown["Phase difference"].get_array()).max() < 1e-6
+
+
+@pytest.mark.parametrize("labels", [xr.DataArray(["sea", "forêt"]), np.array([b"sea", "forêt".encode()])])
+def test_names_as_files_hold_them(labels):
+    ticks = cm.plot_confusion(SMALL, labels=labels).axes[0].get_xticklabels()
+    assert [tick.get_text() for tick in ticks[:2]] == ["sea", "forêt"]

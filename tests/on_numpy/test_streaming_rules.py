@@ -181,3 +181,11 @@ def test_peaks_as_keepdims_leaves_them():
         assert metric(IMAGES[::-1], IMAGES, peaks, **options) == pytest.approx(
             metric(IMAGES[::-1], IMAGES, "max", **options)
         )
+
+
+def test_one_hot_targets_are_refused_at_the_first_batch_that_has_any():
+    acc = cm.Accumulator(cm.accuracy)
+    acc.update(np.eye(3)[:0], np.eye(3)[:0])
+    for _ in range(2):
+        with pytest.raises(ValueError, match="one-hot"):
+            acc.update(np.eye(3), np.eye(3))

@@ -156,3 +156,9 @@ def test_a_blank_item_can_be_dropped(row):
     scalar(values[1]).backward()
     assert first.grad[0].abs().sum() == 0
     assert first.grad[1].abs().sum() > 0
+
+
+def test_gradient_of_a_huge_ratio():
+    target = torch.full((4,), 1e-7, requires_grad=True)
+    cm.nmse(torch.full((4,), 1e6), target).backward()
+    np.testing.assert_allclose(target.grad, -5e32, rtol=1e-5)

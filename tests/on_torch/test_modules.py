@@ -187,3 +187,11 @@ def test_without_torch_the_import_names_the_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "complexmetrics.torch")
     with pytest.raises(ImportError, match=r"pip install 'complexmetrics\[torch\]'"):
         importlib.import_module("complexmetrics.torch")
+
+
+def test_numpy_scalars_as_options_compile():
+    module = ct.ComplexAverageCrossEntropy(from_logits=True, ignore_index=np.int64(2), gamma=np.float64(2))
+    arrays = torch.linspace(0, 1, 12).reshape(4, 3), torch.tensor([0, 1, 2, 0])
+    torch.testing.assert_close(
+        torch.compile(module, fullgraph=True, backend="aot_eager")(*arrays), module(*arrays)
+    )

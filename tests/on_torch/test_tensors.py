@@ -130,3 +130,9 @@ def test_cross_entropy_against_torch_on_each_part(from_logits, weighted):
         pred, labels, axis=1, class_weights=weights, ignore_index=3, from_logits=from_logits
     )
     torch.testing.assert_close(loss, (real + imag) / 2 / (labels != 3).sum())
+
+
+def test_a_list_of_tensors_that_numpy_cannot_read_says_what_to_do():
+    for tensor in (torch.ones(2, requires_grad=True), torch.ones(2, dtype=torch.bfloat16)):
+        with pytest.raises(TypeError, match=r"pred.*stack"):
+            cm.mse([tensor], [[0, 0]])
