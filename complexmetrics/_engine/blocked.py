@@ -21,7 +21,7 @@ from .settings import thread_count
 from .threads import fold
 
 SMALL = 1 << 12
-"""Planning pays only beyond this many elements, or 32 times as many that need no transposing."""
+"""Planning pays only beyond this many elements; with no need to transpose, only beyond one block."""
 
 Index = tuple[slice, ...]
 _ALL = slice(None)
@@ -232,7 +232,8 @@ def run(job: Job, stage: Stage) -> Any:
     if size <= SMALL:
         return eager.run(job, stage)
     _keep_freed_memory()
-    if size <= 32 * SMALL and (len(job.axes) == len(job.shape) or job.shape[-1] >= sizing.shortest_run(job)):
+    as_it_lies = len(job.axes) == len(job.shape) or job.shape[-1] >= sizing.shortest_run(job)
+    if as_it_lies and (size <= 32 * SMALL or size <= min(sizing.budget(job), 128 * SMALL)):
         return eager.run(job, stage)
     if (narrow := sizing.narrow_dtype(job)) is not None:
         job = dataclasses.replace(job, narrow=narrow)
