@@ -25,6 +25,7 @@ ODD: dict[str, tuple[tuple[int, ...], str, Callable[[np.ndarray], np.ndarray], i
     "a middle axis": ((211, 29, 1009), "complex64", np.asarray, None, 1),
     "three channels last": ((1531, 1543, 3), "float32", np.asarray, None, (0, 1)),
     "rows of 100": ((70_001, 100), "complex128", np.asarray, None, (1,)),
+    "rows of 27": ((259_003, 27), "float32", np.asarray, None, (1,)),
     "int16 pairs": ((7_000_003, 2), "int16", np.asarray, -1, None),
     "10^8 elements": ((10**8,), "float32", np.asarray, None, None),
 }

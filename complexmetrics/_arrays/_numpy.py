@@ -93,7 +93,8 @@ class NumPy(Namespace):
             return self.join(self.load(Parts(z[real], z[imag]), dtype))
         if given.kind == "c":
             dtype = _COMPLEX[dtype]
-        return z if given is dtype and z.strides[-1:] == (dtype.itemsize,) else np.asarray(z, dtype, "C")
+        in_place = given is dtype and z.ndim and z.strides[-1] == given.itemsize
+        return z if in_place else np.asarray(z, dtype, "C")
 
     def split(self, x: Array, axis: int) -> Array:
         if x.strides[axis] != x.itemsize:
@@ -209,6 +210,8 @@ class NumPy(Namespace):
             return dot(z.real, z.real, axes) + dot(z.imag, z.imag, axes)
         if z.dtype.kind != "c":
             return dot(z, z, axes)
+        if z.size <= 1024 and len(axes) == z.ndim:
+            return np.vdot(z, z).real
         if not axes or not z.size:
             return dot(self.abs2(z), None, axes)
         flat = dense(z).view(_REAL[z.dtype])
