@@ -211,7 +211,8 @@ class NumPy(Namespace):
         if z.dtype.kind != "c":
             return dot(z, z, axes)
         if z.size <= 1024 and len(axes) == z.ndim:
-            return np.vdot(z, z).real
+            flat = z.ravel().view(_REAL[z.dtype])
+            return flat.dot(flat)
         if not axes or not z.size:
             return dot(self.abs2(z), None, axes)
         flat = dense(z).view(_REAL[z.dtype])
