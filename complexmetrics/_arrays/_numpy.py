@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._numpy_ranking import ranking
-from ._numpy_sums import dense, dot, has_short_rows
+from ._numpy_sums import dense, dot
 from ._numpy_windows import COLUMNS, banded_sum
 from .library import Kind
 from .namespace import Namespace
@@ -228,8 +228,8 @@ class NumPy(Namespace):
     def largest(self, x: Array, axes: Axes) -> Array:
         if not x.size:
             return dot(x, None, axes)
-        if axes == (x.ndim - 1,) and has_short_rows(x):
-            return np.maximum.reduce(np.moveaxis(x, -1, 0).copy())[..., None]
+        if x.ndim > 1 and axes == (x.ndim - 1,) and x.shape[-1] < 256:  # half of reduce's cost for a row
+            return np.maximum.reduceat(x.ravel(), np.arange(0, x.size, x.shape[-1])).reshape(*x.shape[:-1], 1)
         return np.maximum.reduce(x, axes, keepdims=len(axes) < x.ndim)
 
     def bounds(self, z: Array) -> tuple[Any, Any]:

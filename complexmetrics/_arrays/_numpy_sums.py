@@ -28,11 +28,6 @@ def dense(x: Array) -> Array:
     return x if x.strides[-1:] == (x.itemsize,) else np.asarray(x, order="C")
 
 
-def has_short_rows(x: Array) -> bool:
-    """Whether `x` has many rows, and they are `SHORT`."""
-    return 0 < x.shape[-1] < SHORT and x.size >= _BATCH * x.shape[-1]
-
-
 def _row_sums(x: Array) -> Array:
     """Sums of many short rows, as products that are each too small for BLAS to start its own threads."""
     rows, ones = x.reshape(-1, x.shape[-1]), np.ones(x.shape[-1], x.dtype)
@@ -44,7 +39,7 @@ def _row_sums(x: Array) -> Array:
 
 def _short_sum(a: Array, b: Array | None, axis: int) -> Array:
     if axis == a.ndim - 1:
-        if has_short_rows(a):
+        if 0 < a.shape[-1] < SHORT and a.size >= _BATCH * a.shape[-1]:
             return _row_sums(a if b is None else a.conj() * b)
         return np.einsum("...i->...", a) if b is None else np.vecdot(a, b)
     if b is None:

@@ -1,9 +1,6 @@
 """Taking a call's arguments in: finding their library, and bringing them all to it."""
 
-import collections
 import functools
-import itertools
-import numbers
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +8,8 @@ from typing import Any
 import array_api_compat
 import numpy as np
 
-from ._numpy import NUMPY, kind_of, record_fields
+from ._numpy import NUMPY, record_fields
+from .holders import as_numpy, is_masked
 from .namespace import Namespace
 from .types import Array, Parts, each_array, each_part
 
@@ -25,8 +23,6 @@ _ARRAY_CLASSES = (
     ("tensorflow", "Variable"),
 )
 _AS_NUMPY = (np.ndarray, np.generic, float, int, complex, list, tuple)
-_LISTS = (list, tuple, collections.deque)
-_MOST_DIMENSIONS = 64
 
 
 def _library(value: Any) -> Any:
@@ -65,71 +61,6 @@ def _namespace(library: Any, arrays: Sequence[Array]) -> Namespace:
 def namespace_of(x: Array) -> Namespace:
     """The namespace of one array."""
     return _namespace(_library(x), (x,))
-
-
-def _from_objects(name: str, objects: Array) -> Array:
-    """Python objects, as pandas holds text and nullable numbers, in a dtype of their own if they have one."""
-    classes = set(map(type, objects.flat))
-    text = {cls for cls in classes if issubclass(cls, (str, bytes))}
-    if text and text != classes:
-        other = next(x for x in objects.flat if type(x) not in text)
-        raise TypeError(
-            f"{name} mixes text with {other!r}. Fill or drop the missing entries, or convert them."
-        )
-    if not text and not all(issubclass(cls, (numbers.Number, np.bool)) for cls in classes):
-        return objects
-    array = np.array(objects.tolist())
-    return array.astype(float) if array.dtype.kind == "O" else array
-
-
-def _lists_masked_arrays(value: Any) -> bool:
-    """Whether nested lists hold a masked array, whose mask `numpy.asarray` would drop."""
-    masked, level = sys.modules.get("numpy.ma"), [value]
-    for _ in range(_MOST_DIMENSIONS if masked and isinstance(value, _LISTS) else 0):
-        level = list(itertools.chain.from_iterable(level))
-        classes = set(map(type, level))
-        if any(issubclass(cls, np.ma.MaskedArray) for cls in classes):
-            return True
-        if not any(issubclass(cls, _LISTS) for cls in classes):
-            break
-        level = [x for x in level if isinstance(x, _LISTS)]
-    return False
-
-
-def _with_masks(value: Any) -> Array:
-    return np.ma.stack(list(map(_with_masks, value))) if isinstance(value, _LISTS) else value
-
-
-def _as_numpy(name: str, value: Any) -> Array:
-    """`value` as a NumPy array of numbers or text, masked if it has a mask."""
-    try:
-        array = _with_masks(value) if _lists_masked_arrays(value) else np.asanyarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} is not one rectangular array: {error}") from None
-    except (TypeError, RuntimeError) as error:
-        raise TypeError(
-            f"{name} cannot be read by NumPy. If it is a list of tensors, stack them first."
-        ) from error
-    if not _is_masked(array) and (
-        array.dtype.kind == "O" or (array.dtype.kind == "U" and array is not value)
-    ):
-        array = _from_objects(name, np.asarray(value, object))
-        if array.ndim == 2 and array.dtype.kind in "biuf":  # pandas' nullable columns know their width
-            columns = [getattr(dtype, "numpy_dtype", dtype) for dtype in getattr(value, "dtypes", ())]
-            if columns and all(isinstance(dtype, np.dtype) and dtype.kind != "O" for dtype in columns):
-                array = array.astype(np.result_type(*columns))
-    if kind_of(array.dtype) is None:
-        given = f"dtype {array.dtype}" if hasattr(value, "dtype") else f"a {type(value).__name__}"
-        raise TypeError(
-            f"{name} must be an array of numbers, or of records with the fields r and i "
-            f"(or real and imag), but got {given}."
-        )
-    return array if _is_masked(array) else np.asarray(array)
-
-
-def _is_masked(x: Array) -> bool:
-    masked = sys.modules.get("numpy.ma")
-    return masked is not None and isinstance(getattr(x, "_meta", x), masked.MaskedArray)
 
 
 def _fields(x: Array) -> Array:
@@ -194,10 +125,10 @@ class Inputs:
         if len(foreign) < len(named) or xp.lazy:
             self.arrays = arrays = {}
             for name, value in named.items():
-                x = value if name in foreign else _as_numpy(name, value)
+                x = value if name in foreign else as_numpy(name, value)
                 if name not in foreign and NUMPY.kind(x).code == "s" and (originals or not text):
                     raise TypeError(f"{name} must hold numbers, but got text of dtype {x.dtype}.")
-                arrays[name] = self._unmask(name, x, maskable) if _is_masked(x) else x
+                arrays[name] = self._unmask(name, x, maskable) if is_masked(x) else x
         views = {}
         for name, x in foreign.items():
             views[name] = xp.host_view(x)

@@ -176,9 +176,8 @@ class Correlation(NamedTuple):
     @staticmethod
     def of(over: Over, a: Array, b: Array) -> "Correlation":
         (a, a_scale), (b, b_scale) = over.normalised(a), over.normalised(b)
-        cross = over.inner(b, a)  # first, as memory delivers two arrays at once faster than each alone
         first, second = over.expect_in_range(over.energy(a)), over.expect_in_range(over.energy(b))
-        return Correlation(Power(first, a_scale), Power(second, b_scale), cross)
+        return Correlation(Power(first, a_scale), Power(second, b_scale), over.inner(b, a))
 
     def merge(self, xp: Namespace, other: "Correlation") -> "Correlation":
         if self.first.plain and other.first.plain:  # and so the second, as both are scaled or neither
