@@ -17,11 +17,11 @@ CONTAINERS = ("h5py", "pandas", "xarray")
 
 def install(session: nox.Session, *requirements: str, extras: str = "") -> None:
     package = f".[{extras}]" if extras else "."
-    session.install("--no-compile", "pytest", "hypothesis", *requirements, "-e", package)
+    session.install("--no-compile", "pytest", "pytest-xdist", "hypothesis", *requirements, "-e", package)
 
 
 def test(session: nox.Session, backend: str, *more: str, **env: str) -> None:
-    session.run("pytest", "-q", f"--backend={backend}", *more, *session.posargs, env=env)
+    session.run("pytest", "-q", "--numprocesses=2", f"--backend={backend}", *more, *session.posargs, env=env)
 
 
 @nox.session
@@ -130,7 +130,7 @@ def package(session: nox.Session) -> None:
 def gpu(session: nox.Session) -> None:
     """The tests on CuPy, CUDA tensors and CUDA JAX arrays. Without nox: bash .ci/gpu"""
     install(session, "jax[cuda13]", extras="cuda13,torch")
-    test(session, "cupy,torch-cuda,jax-cuda", XLA_PYTHON_CLIENT_PREALLOCATE="false")
+    test(session, "cupy,torch-cuda,jax-cuda", "--numprocesses=0", XLA_PYTHON_CLIENT_PREALLOCATE="false")
 
 
 @nox.session(default=False)
