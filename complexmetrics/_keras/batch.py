@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import keras
-import numpy as np
 from keras.src.backend.common.masking import get_keras_mask
 
 from .._arrays import layout
+from .._arrays.holders import is_masked
 from .._arrays.intake import namespace_of
 from .._arrays.types import Array, Shape
 
@@ -28,7 +28,7 @@ class Batch(NamedTuple):
 
 
 def _tensor(name: str, x: Array) -> Array:
-    if isinstance(x, np.ma.MaskedArray):
+    if is_masked(x):
         raise TypeError(f"{name} is a masked array, whose mask Keras would drop. Give sample_weight instead.")
     return keras.ops.convert_to_tensor(x)
 
