@@ -9,6 +9,7 @@ import numpy as np
 
 from ._numpy_ranking import ranking
 from ._numpy_sums import dense, dot
+from ._numpy_tape import one_step
 from ._numpy_windows import COLUMNS, banded_sum
 from .library import Kind
 from .namespace import Namespace
@@ -43,7 +44,50 @@ def kind_of(dtype: DType) -> Kind | None:
     return Kind("s", 0) if dtype.kind in "SUT" else None
 
 
+@one_step
+def _scalar(z: Array, dtype: DType) -> Array:
+    return dtype.type(z)
+
+
+@one_step
+def _joined(real: Array, imag: Array) -> Array:
+    joined = np.array(real, _COMPLEX[real.dtype], order="C")
+    joined.imag = imag
+    return joined[()]
+
+
+@one_step
+def _row_maxima(x: Array) -> Array:
+    """At half of reduce's cost for a short row."""
+    return np.maximum.reduceat(x.ravel(), np.arange(0, x.size, x.shape[-1])).reshape(*x.shape[:-1], 1)
+
+
+@one_step
+def _picked(z: Array, index: Array, axis: int) -> Array:
+    inner = math.prod(z.shape[axis + 1 :])
+    starts = np.arange(0, z.size, z.shape[axis] * inner)
+    if inner > 1:
+        starts, index = starts[:, None] + np.arange(inner), index * inner
+    return z.ravel().take(index + starts.reshape(index.shape))
+
+
+@one_step
+def _how_many(mask: Array) -> Array:
+    return np.float64(np.count_nonzero(mask))
+
+
+@one_step
+def _counted(index: Array, weights: Array | None, length: int) -> Array:
+    if weights is not None or length > 1 << 16:
+        return np.bincount(index, weights, length)
+    counts = np.zeros(length, np.intp)
+    np.add.at(counts, index, 1)  # bincount holds the GIL for over half its time
+    return counts
+
+
 class NumPy(Namespace):
+    """Its methods also take a tape's arrays, which `isinstance` knows as NumPy's, but `type` does not."""
+
     in_memory = True
     runner = "blocked"
     float32, float64 = _SINGLE, _DOUBLE
@@ -80,7 +124,7 @@ class NumPy(Namespace):
             return z.map(lambda part: self.cast(part, dtype))
         if z.dtype.kind == "c":
             dtype = _COMPLEX[dtype]
-        return z if z.dtype is dtype else z.astype(dtype, copy=False) if z.ndim else dtype.type(z)
+        return z if z.dtype is dtype else z.astype(dtype, copy=False) if z.ndim else _scalar(z, dtype)
 
     def load(self, z: Array, dtype: DType) -> Array:
         if isinstance(z, Parts):
@@ -94,7 +138,7 @@ class NumPy(Namespace):
         if given.kind == "c":
             dtype = _COMPLEX[dtype]
         in_place = given is dtype and z.ndim and z.strides[-1] == given.itemsize
-        return z if in_place else np.asarray(z, dtype, "C")
+        return z if in_place else z.astype(dtype, "C", copy=False)
 
     def split(self, x: Array, axis: int) -> Array:
         if x.strides[axis] != x.itemsize:
@@ -108,11 +152,7 @@ class NumPy(Namespace):
         return z if isinstance(z, Parts) else Parts(z.real, z.imag)
 
     def join(self, z: Array) -> Array:
-        if not isinstance(z, Parts):
-            return z
-        joined = np.array(z.real, _COMPLEX[z.real.dtype], order="C")
-        joined.imag = z.imag
-        return joined[()]
+        return _joined(z.real, z.imag) if isinstance(z, Parts) else z
 
     def pairs(self, z: Array, axis: int) -> Array:
         if axis == z.ndim > 0 and z.dtype.kind == "c":
@@ -126,8 +166,8 @@ class NumPy(Namespace):
         return (x.squeeze(axes) if x.ndim else x)[()]
 
     def guard(self, x: Array) -> Array:
-        if type(x) is not np.ndarray:
-            return x or type(x)(1)
+        if not isinstance(x, np.ndarray):
+            return x or x.__class__(1)
         return x if x.size >= 4096 and x.min() > 0 else x + (x == 0)  # which takes five times as long
 
     def root(self, x: Array) -> Array:
@@ -147,16 +187,16 @@ class NumPy(Namespace):
     def clamp(self, x: Array, low: float | None, high: float | None) -> Array:
         # With both bounds given, clip is several times as fast as maximum with a number.
         low, high = -math.inf if low is None else low, math.inf if high is None else high
-        if type(x) is np.ndarray:
+        if isinstance(x, np.ndarray):
             return x.clip(low, high)
-        return type(x)(low) if x < low else type(x)(high) if x > high else x
+        return x.__class__(low) if x < low else x.__class__(high) if x > high else x
 
     def capped(self, x: Array, most: Any) -> Array:
         return np.minimum(x, most)
 
     def keep(self, z: Array, mask: Array) -> Array:
         if isinstance(z, np.generic):
-            return z if mask else type(z)(0)
+            return z if mask else z.dtype.type(0)
         if isinstance(z, Parts):
             return z.map(lambda part: self.keep(part, mask))
         if z.itemsize > 8 or z.size < 1024:
@@ -228,8 +268,8 @@ class NumPy(Namespace):
     def largest(self, x: Array, axes: Axes) -> Array:
         if not x.size:
             return dot(x, None, axes)
-        if x.ndim > 1 and axes == (x.ndim - 1,) and x.shape[-1] < 256:  # half of reduce's cost for a row
-            return np.maximum.reduceat(x.ravel(), np.arange(0, x.size, x.shape[-1])).reshape(*x.shape[:-1], 1)
+        if x.ndim > 1 and axes == (x.ndim - 1,) and x.shape[-1] < 256:
+            return _row_maxima(x)
         return np.maximum.reduce(x, axes, keepdims=len(axes) < x.ndim)
 
     def bounds(self, z: Array) -> tuple[Any, Any]:
@@ -248,7 +288,7 @@ class NumPy(Namespace):
 
     def within(self, margins: Sequence[Array], ceiling: float) -> Any:
         for margin in margins:
-            low, high = self.bounds(margin) if type(margin) is np.ndarray else (margin, margin)
+            low, high = self.bounds(margin) if isinstance(margin, np.ndarray) else (margin, margin)
             if not (low >= 0 and high < ceiling):
                 return False
         return True
@@ -258,13 +298,7 @@ class NumPy(Namespace):
             return z.map(lambda part: self.pick(part, index, axis))
         if z.size == z.shape[axis]:
             return z.ravel().take(index)
-        if not z.size:
-            return super().pick(z, index, axis)
-        inner = math.prod(z.shape[axis + 1 :])
-        starts = np.arange(0, z.size, z.shape[axis] * inner)
-        if inner > 1:
-            starts, index = starts[:, None] + np.arange(inner), index * inner
-        return z.ravel().take(index + starts.reshape(index.shape))
+        return _picked(z, index, axis) if z.size else super().pick(z, index, axis)
 
     def first_largest(self, x: Array, axis: int) -> tuple[Array, Array]:
         length = x.shape[axis]
@@ -291,14 +325,10 @@ class NumPy(Namespace):
         return ranking(groups, scores)
 
     def how_many(self, mask: Array) -> Array:
-        return np.float64(np.count_nonzero(mask))
+        return _how_many(mask)
 
     def count(self, index: Array, weights: Array | None, length: int) -> Array:
-        if weights is not None or length > 1 << 16:
-            return np.bincount(index, weights, length)
-        counts = np.zeros(length, np.intp)
-        np.add.at(counts, index, 1)  # bincount holds the GIL for over half its time
-        return counts
+        return _counted(index, weights, length)
 
 
 NUMPY = NumPy(np)

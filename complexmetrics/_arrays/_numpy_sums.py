@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from ._numpy_tape import one_step
 from .types import Array, Axes
 
 # Single-precision sums stay within 4e-6 if they are carried on in double after this many
@@ -25,9 +26,10 @@ _EXACT_RUN = 256
 
 def dense(x: Array) -> Array:
     """`x` with a contiguous last axis, which views and BLAS need."""
-    return x if x.strides[-1:] == (x.itemsize,) else np.asarray(x, order="C")
+    return x if x.strides[-1:] == (x.itemsize,) else x.astype(x.dtype, "C", copy=False)
 
 
+@one_step
 def _row_sums(x: Array) -> Array:
     """Sums of many short rows, as products that are each too small for BLAS to start its own threads."""
     rows, ones = x.reshape(-1, x.shape[-1]), np.ones(x.shape[-1], x.dtype)
@@ -115,4 +117,4 @@ def dot(a: Array, b: Array | None, axes: Axes, exact: bool = False) -> Array:
     sums = _long_sum(a, b, axis, row_run).reshape((*a.shape[:axis], 1, *a.shape[axis + 1 :]))
     if len(axes) == 1:
         return sums
-    return np.add.reduce(sums, axes, np.result_type(sums, np.float64), keepdims=len(axes) < a.ndim)
+    return np.add.reduce(sums, axes, np.result_type(sums.dtype, np.float64), keepdims=len(axes) < a.ndim)

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from ._numpy_tape import one_step
 from .types import Array, DType
 
 # How many rows, or columns, one product gives. With more, the band's zeros would be most of the work.
@@ -25,6 +26,7 @@ def _tiles(x: Array, axis: int, count: int, step: int, length: int) -> Array:
     return np.ndarray(shape, x.dtype, x, 0, (*x.strides[:-2], step * x.strides[axis], *x.strides[-2:]))
 
 
+@one_step
 def banded_sum(z: Array, along_rows: bool, taps: tuple[float, ...]) -> Array:
     """Window sums along the last axis, or the one before it, of a contiguous array of finite values."""
     x = z.view(z.real.dtype)

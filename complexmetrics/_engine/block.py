@@ -94,7 +94,7 @@ class Over:
         if isinstance(a, Parts) or isinstance(b, Parts):
             signals = [xp.parts(z) for z in signals]
         elif a.dtype != b.dtype:
-            signals = [xp.cast(z, xp.result_type(a, b)) for z in signals]
+            signals = [xp.cast(z, xp.result_type(a.dtype, b.dtype)) for z in signals]
         positions = signals[0]
         if job.window:
             for axis, before, after in pads:

@@ -17,6 +17,7 @@ from .._arrays.types import Array, Parts, arrays_in, each_array, each_part, is_c
 from . import eager, sizing, tiling
 from .block import CAREFUL, Pads, State, attempt, measure, quick_state, trusted_range, widened
 from .job import Formula, Job, Operands, Stage
+from .replay import BLOCK, replayed
 from .settings import thread_count
 from .threads import fold
 
@@ -48,6 +49,20 @@ def _merge_blocks(a: tuple[State, Any], b: tuple[State, Any]) -> tuple[State, An
 
 def _widen(value: Any) -> Any:
     return widened(NUMPY, value)
+
+
+def _measure(job: Job, arrays: Any, formula: Formula, care: int, watching: bool, pads: Pads) -> Any:
+    return measure(job, formula, arrays[0], care, watching, arrays[1], pads)
+
+
+def _finish(job: Job, arrays: Any) -> Any:
+    return eager.item_values(job, *arrays)
+
+
+def _as_one_block(job: Job, arrays: Any, stage: Stage) -> Any:
+    if arrays[0] is not job.operands:
+        job = dataclasses.replace(job, operands=arrays[0], extras=arrays[1])
+    return eager.run(job, stage)
 
 
 class _Blocked:
@@ -84,7 +99,7 @@ class _Blocked:
     ) -> tuple[State, Any]:
         def block(number: int) -> tuple[State, Any]:
             operands, pads = self._operands(self.blocks.slices(number, tile))
-            return measure(job, formula, operands, care, watching, prior, pads)
+            return replayed(_measure, job, (operands, prior), BLOCK, formula, care, watching, pads)
 
         if self.blocks.total == 1:
             return block(0)
@@ -144,9 +159,8 @@ class _Blocked:
     def _items(self, number: int) -> tuple[Index, Any]:
         job = self.job
         tile, state, margins = self._attempt(number)
-        values = eager.item_values(
-            job, state, job.extras and each_array(functools.partial(_cut, tile), job.extras)
-        )
+        extras = job.extras and each_array(functools.partial(_cut, tile), job.extras)
+        values = replayed(_finish, job, (state, extras), BLOCK) if job.formula.finish else state.statistics
         if not margins:
             return tile, eager.gathered(job, values)
         part = self._part(tile)
@@ -230,11 +244,11 @@ class _Blocked:
 def run(job: Job, stage: Stage) -> Any:
     size = math.prod(job.shape)
     if size <= SMALL:
-        return eager.run(job, stage)
+        return replayed(_as_one_block, job, (job.operands, job.extras), 1, stage)
     _keep_freed_memory()
     as_it_lies = len(job.axes) == len(job.shape) or job.shape[-1] >= sizing.shortest_run(job)
     if as_it_lies and (size <= 32 * SMALL or size <= min(sizing.budget(job), 128 * SMALL)):
-        return eager.run(job, stage)
+        return replayed(_as_one_block, job, (job.operands, job.extras), 1, stage)
     if (narrow := sizing.narrow_dtype(job)) is not None:
         job = dataclasses.replace(job, narrow=narrow)
     blocked = _Blocked(job, sizing.budget(job))

@@ -183,7 +183,9 @@ def plan_samples(
         nclass = nclass or pred.shape[axis]
     shape = tuple(pred.shape)
     kinds = [layout.kind_of_signal(xp, inputs.arrays[name]) for name in ("pred", "target")]
-    if ignore_index is not None and kinds[1].code != "s":
+    if kinds[1].code == "s" and isinstance(ignore_index, (str, bytes)):
+        ignore_index = ignore_index.decode() if isinstance(ignore_index, bytes) else ignore_index
+    elif ignore_index is not None:
         ignore_index = integer("ignore_index", ignore_index)
     reading = Reading(None if axis is None else score, not sparse, ignore_index, nclass)
     operands = Operands((), (pred, target, _sample_weights(inputs, shape, axes, caxis)))

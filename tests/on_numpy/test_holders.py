@@ -156,3 +156,13 @@ def test_frames_of_mixed_columns_and_of_text():
     assert cm.pnorm(mixed, 1) == 8.5
     assert cm.pnorm(mixed[["a", "b"]].astype(object), 1) == 3.5
     assert cm.accuracy(pd.Series(["a", "b"]), pd.Series(["a", "c"], dtype="string")) == 0.5
+
+
+@pytest.mark.parametrize("dtype", ["U", "S"])
+@pytest.mark.parametrize("ignored", ["void", b"void"])
+def test_text_label_to_ignore(dtype, ignored):
+    pred, target = np.array([["cat", "dog", "dog"], ["cat", "void", "cat"]], dtype)
+    assert cm.accuracy(pred, target, ignore_index=ignored) == 0.5
+    assert cm.confusion(pred, target, ignore_index=ignored).tolist() == [[1, 0], [1, 0]]
+    with pytest.raises(ValueError, match="ignore_index"):
+        cm.accuracy(pred, target, ignore_index=[ignored])
