@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._numpy_ranking import ranking
-from ._numpy_sums import dense, dot
+from ._numpy_sums import dense, dot, maxima
 from ._numpy_tape import one_step
 from ._numpy_windows import COLUMNS, banded_sum
 from .library import Kind
@@ -54,12 +54,6 @@ def _joined(real: Array, imag: Array) -> Array:
     joined = np.array(real, _COMPLEX[real.dtype], order="C")
     joined.imag = imag
     return joined[()]
-
-
-@one_step
-def _row_maxima(x: Array) -> Array:
-    """At half of reduce's cost for a short row."""
-    return np.maximum.reduceat(x.ravel(), np.arange(0, x.size, x.shape[-1])).reshape(*x.shape[:-1], 1)
 
 
 @one_step
@@ -218,6 +212,16 @@ class NumPy(Namespace):
         sizes *= sizes
         return sizes
 
+    def gap(self, a: Array, b: Array) -> Array:
+        if isinstance(a, Parts) or a.itemsize > 1:
+            return a - b
+        return (np.maximum(a, b) - np.minimum(a, b)).view(np.uint8)
+
+    def magnitude(self, z: Array) -> Array:
+        if isinstance(z, Parts) or z.itemsize > 1:
+            return np.abs(self.join(z))
+        return z if z.dtype.kind == "u" else np.abs(z).view(np.uint8)  # which is right for −128 too
+
     def phase(self, z: Array, magnitude: Array) -> Array:
         if not self.is_complex(z):
             return np.multiply(z < 0, math.pi, dtype=z.dtype) + z.clip(0, 0)  # which keeps NaN
@@ -266,11 +270,7 @@ class NumPy(Namespace):
         return Parts(real, dot(a.real, b.imag, axes) - dot(a.imag, b.real, axes))
 
     def largest(self, x: Array, axes: Axes) -> Array:
-        if not x.size:
-            return dot(x, None, axes)
-        if x.ndim > 1 and axes == (x.ndim - 1,) and x.shape[-1] < 256:
-            return _row_maxima(x)
-        return np.maximum.reduce(x, axes, keepdims=len(axes) < x.ndim)
+        return maxima(x, axes) if x.size else dot(x, None, axes)
 
     def bounds(self, z: Array) -> tuple[Any, Any]:
         if self.is_complex(z) or not z.size:

@@ -1,4 +1,4 @@
-"""Sums and dot products of NumPy arrays along any axes: vectorised, and exact enough in single precision."""
+"""Sums, dot products and maxima along any axes of NumPy arrays: vectorised, and exact enough in float32."""
 
 import functools
 
@@ -16,9 +16,6 @@ SHORT = 48
 """NumPy pays so much for each run of the last axis that shorter ones need a way around it."""
 
 _BATCH = 256
-
-NARROW = np.dtype(np.int16)
-"""Holds differences of 8-bit integers, which `dot` sums exactly."""
 
 # Single precision adds this many squares of up to 255 with no rounding at all.
 _EXACT_RUN = 256
@@ -44,12 +41,7 @@ def _short_sum(a: Array, b: Array | None, axis: int) -> Array:
         if 0 < a.shape[-1] < SHORT and a.size >= _BATCH * a.shape[-1]:
             return _row_sums(a if b is None else a.conj() * b)
         return np.einsum("...i->...", a) if b is None else np.vecdot(a, b)
-    if b is None:
-        return np.add.reduce(a, axis)
-    if a.dtype.kind == "c":
-        return np.add.reduce(a.conj() * b, axis)
-    labels = list(range(a.ndim))
-    return np.einsum(a, labels, b, labels, labels[:axis] + labels[axis + 1 :])
+    return np.add.reduce(a if b is None else a.conj() * b, axis)
 
 
 @functools.lru_cache(maxsize=256)
@@ -72,10 +64,12 @@ def _long_sum(a: Array, b: Array | None, axis: int, row_run: int) -> Array:
         head, tail = ((*[slice(None)] * axis, cut) for cut in (slice(-rest), slice(-rest, None)))
         sums = [_long_sum(a[cut], None if b is None else b[cut], axis, row_run) for cut in (head, tail)]
         return np.add(*sums, dtype=wide)
-    a = a.reshape((*a.shape[:axis], runs, run, *a.shape[axis + 1 :]))
+    # A run down the columns takes every so many rows, so that NumPy adds all those between them at once.
+    cut, along = ((runs, run), axis + 1) if axis == a.ndim - 1 else ((run, runs), axis)
+    first = a.reshape((*a.shape[:axis], *cut, *a.shape[axis + 1 :]))
     if b is not None:
-        b = b.reshape((*b.shape[:axis], runs, run, *b.shape[axis + 1 :]))
-    return np.add.reduce(_short_sum(a, b, axis + 1), axis, wide)
+        b = first if b is a else b.reshape((*b.shape[:axis], *cut, *b.shape[axis + 1 :]))
+    return np.add.reduce(_short_sum(first, b, along), axis, wide)
 
 
 def _joinable(a: Array, b: Array | None) -> bool:
@@ -84,12 +78,34 @@ def _joinable(a: Array, b: Array | None) -> bool:
     return a.shape[-1] < 256 and a.flags.c_contiguous and alike
 
 
+@one_step
+def _row_maxima(x: Array) -> Array:
+    """The maxima of short rows, at a fraction of reduce's cost for each."""
+    flat, starts = x.ravel(), np.arange(0, x.size, x.shape[-1])
+    if flat[: x.shape[-1]].min() >= 0:  # floats without a sign rank as their bits do, and those are quicker
+        tops = np.maximum.reduceat(flat.view(f"u{x.itemsize}"), starts)
+        if not tops.max() >> (8 * x.itemsize - 1):
+            return tops.view(x.dtype)
+    return np.maximum.reduceat(flat, starts)
+
+
+def maxima(x: Array, axes: Axes) -> Array:
+    """The maximum of a native array over `axes`, none of them empty."""
+    if x.ndim > 1 and axes == (x.ndim - 1,) and x.shape[-1] < 256:
+        return _row_maxima(x).reshape(*x.shape[:-1], 1)
+    if axes[:1] == (0,) and x.ndim - 1 not in axes and x.shape[0] > _COLUMN_RUN:
+        even = x.shape[0] - x.shape[0] % _COLUMN_RUN  # as in a sum down the columns
+        tops = np.maximum.reduce(x[:even].reshape(_COLUMN_RUN, -1, *x.shape[1:]))
+        x = np.concat([tops, x[even:]]) if even < x.shape[0] else tops
+    return np.maximum.reduce(x, axes, keepdims=len(axes) < x.ndim)
+
+
 def dot(a: Array, b: Array | None, axes: Axes, exact: bool = False) -> Array:
     """Σ conj(a)·b, or Σ a, over `axes`. `b` broadcasts to `a`.
 
-    If `exact`, they hold whole numbers of at most 255 in size, as `NARROW` arrays must.
+    If `exact`, they hold whole numbers of at most 255 in size, as 8-bit arrays do.
     """
-    if a.dtype == NARROW:
+    if a.itemsize == 1:
         floats = a.astype(np.float32)
         if b is not None:
             b = floats if b is a else b.astype(np.float32)
@@ -98,11 +114,13 @@ def dot(a: Array, b: Array | None, axes: Axes, exact: bool = False) -> Array:
     if len(axes) == a.ndim and (a.ndim < 2 or a.flags.c_contiguous or a.size <= _ROW_RUN):
         if b is not None and b.shape != a.shape:
             b = np.broadcast_to(b, a.shape)
+        first = a.ravel() if a.ndim != 1 else dense(a)
+        second = None if b is None else first if b is a else b.ravel()
         if exact or a.size > (8 if b is None else 2) * _ROW_RUN:
-            return _long_sum(a.ravel(), None if b is None else b.ravel(), 0, row_run)
+            return _long_sum(first, second, 0, row_run)
         if b is None:
-            return np.add.reduce(a, None)
-        return a.ravel().dot(b.ravel()) if a.dtype.kind == "f" else np.vdot(a.ravel(), b.ravel())
+            return np.add.reduce(first)
+        return first.dot(second) if a.dtype.kind == "f" else np.vdot(first, second)
     if not axes:
         return a if b is None else a.conj() * b
     last = a.ndim - 1

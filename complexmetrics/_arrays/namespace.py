@@ -69,6 +69,10 @@ class Namespace(Library):
         z = self.parts(z)
         return z.real * z.real + z.imag * z.imag
 
+    def gap(self, a: Array, b: Array) -> Array:
+        """a − b, or anything else of its magnitude."""
+        return a - b
+
     def magnitude(self, z: Array) -> Array:
         return self.abs(self.join(z))
 

@@ -38,9 +38,9 @@ class Formula(NamedTuple):
     """How many times smaller than usual a block must be for its temporaries; below 1 if they are few."""
 
     simple: bool = False
-    """The statistics are `Sum`, `Correlation` or `Power` of squares, of the signals or their difference.
+    """The statistics are `Sum`, `Correlation` or `Power` of squares, of the signals or their `gap`.
 
-    So they work on 8-bit signals held as int16, and on short items without transposing them.
+    So they work on 8-bit signals as they are, and on short runs of memory without transposing them.
     """
 
 
@@ -88,7 +88,7 @@ class Job:
     """The signals are all integers, whose squares cannot underflow."""
 
     narrow: DType | None = None
-    """An integer dtype that holds the first attempt's terms, in place of the working precision."""
+    """An 8-bit dtype that holds the first attempt's terms, in place of the working precision."""
 
     linearised: bool = False
     """The first attempt's derivative is being taken, in a library without `autograd`."""

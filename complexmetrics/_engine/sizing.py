@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._arrays._numpy import NUMPY
-from .._arrays._numpy_sums import NARROW, SHORT
+from .._arrays._numpy_sums import SHORT
 from .._arrays.types import DType, Parts
 from .job import Job
 
@@ -29,11 +29,13 @@ def _only_signals(job: Job) -> bool:
 
 
 def narrow_dtype(job: Job) -> DType | None:
-    """An integer dtype that holds the terms, if the signals have 8 bits."""
+    """The dtype to load 8-bit signals in, if the terms fit it."""
     if not (job.integers and job.formula.simple and _only_signals(job)):
         return None
     first, last = job.operands.signals[0], job.operands.signals[-1]
-    return NARROW if first.itemsize == 1 and first.dtype == last.dtype else None
+    if first.itemsize > 1 or first.dtype != last.dtype:
+        return None
+    return np.dtype(np.uint8) if first.dtype.kind == "b" else first.dtype
 
 
 def _in_rows(job: Job) -> bool:
@@ -44,8 +46,16 @@ def _in_rows(job: Job) -> bool:
     return all(z.flags.c_contiguous or (z.flags.f_contiguous and not kept) for z in job.operands.signals)
 
 
+def _in_columns(job: Job) -> bool:
+    """Whether the items are interleaved in one run of memory, as the channels of an image are."""
+    leading = bool(job.axes) and job.axes[-1] == len(job.axes) - 1 and _only_signals(job)
+    return leading and all(z.flags.c_contiguous for z in job.operands.signals)
+
+
 def shortest_run(job: Job) -> int:
-    """A block with shorter runs is transposed as it is loaded. Sums along rows need that least."""
+    """A block with shorter runs is transposed as it is loaded. Plain sums need that least."""
+    if job.formula.simple and _in_columns(job):
+        return 0
     if job.formula.finish is None or not _in_rows(job):
         return SHORT
     return 0 if job.formula.simple else _SHORT_ROW

@@ -176,8 +176,9 @@ class Correlation(NamedTuple):
     @staticmethod
     def of(over: Over, a: Array, b: Array) -> "Correlation":
         (a, a_scale), (b, b_scale) = over.normalised(a), over.normalised(b)
+        cross = over.inner(b, a)  # first, as memory delivers two arrays at once faster than in turn
         first, second = over.expect_in_range(over.energy(a)), over.expect_in_range(over.energy(b))
-        return Correlation(Power(first, a_scale), Power(second, b_scale), over.inner(b, a))
+        return Correlation(Power(first, a_scale), Power(second, b_scale), cross)
 
     def merge(self, xp: Namespace, other: "Correlation") -> "Correlation":
         if self.first.plain and other.first.plain:  # and so the second, as both are scaled or neither
@@ -215,9 +216,9 @@ class Fit(NamedTuple):
     def of(over: Over, z: Array, basis: Array) -> "Fit":
         xp = over.xp
         (z, scale), (basis, basis_scale) = over.normalised(z), over.normalised(basis)
-        power = over.expect_in_range(over.energy(basis))
+        cross, power = over.inner(basis, z), over.expect_in_range(over.energy(basis))
         reciprocal = 1 / xp.guard(power)
-        gain = times(over.inner(basis, z), reciprocal)
+        gain = times(cross, reciprocal)
         left = z - times(basis, over.like(gain, basis))
         if over.care == CAREFUL:  # what is left of the basis is the gain's own rounding error
             correction = times(over.inner(basis, left), reciprocal)

@@ -18,24 +18,34 @@ class AmplitudePhase(NamedTuple):
     phase: Array
 
 
-def squared_error(over: Over, pred: Array, target: Array, target_power: Array | None = None) -> tuple[Power]:
-    error = Power.of(over, fitted(over, pred) - target)
-    if over.prior is not None and over.margins is not None:  # the aligned prediction was rounded
-        over.expect_digits(error.sum, over.energy(target) if target_power is None else target_power, 2)
+def _error(over: Over, pred: Array, target: Array) -> Array:
+    return over.xp.gap(fitted(over, pred), target)
+
+
+def _was_rounded(over: Over) -> bool:
+    """Whether the prediction is aligned, so that a small error may be only its rounding."""
+    return over.prior is not None and over.margins is not None
+
+
+def squared_error(over: Over, pred: Array, target: Array) -> tuple[Power]:
+    error = Power.of(over, _error(over, pred, target))
+    if _was_rounded(over):
+        over.expect_digits(error.sum, over.energy(target), 2)
     return (error,)
 
 
 def squared_error_and_target(over: Over, pred: Array, target: Array) -> tuple[Power, Power]:
-    power = Power.of(over, target)
-    (error,) = squared_error(over, pred, target, power.sum)
+    error, power = Power.of(over, _error(over, pred, target)), Power.of(over, target)
+    if _was_rounded(over):
+        over.expect_digits(error.sum, power.sum, 2)
     if over.margins is not None and over.job.differentiated:  # the ratio's slope must be in range too
         over.expect(error.sum / power.sum / power.sum)
     return error, power
 
 
 def _absolute_error(over: Over, pred: Array, target: Array) -> tuple[Sum]:
-    error = Sum.of(over, over.xp.magnitude(fitted(over, pred) - target))
-    if over.prior is not None and over.margins is not None:
+    error = Sum.of(over, over.xp.magnitude(_error(over, pred, target)))
+    if _was_rounded(over):
         over.expect_digits(error.value, over.sum(over.xp.magnitude(target)), 1)
     return (error,)
 
