@@ -1,5 +1,6 @@
 """JAX's spelling of the primitives."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,6 +36,30 @@ def _ratio(a: Array, b: Array) -> Array:
 
 
 _ratio.defjvps(lambda tangent, _, a, b: tangent / b, lambda tangent, ratio, a, b: -(tangent / b) * ratio)
+
+
+@jax.custom_jvp
+def _abs2(z: Array) -> Array:
+    """|z|² of a complex array. From the parts, or with JAX's own gradient, XLA would write out a copy."""
+    return jnp.real(z * jnp.conj(z))
+
+
+_abs2.defjvps(lambda tangent, _, z: jnp.real(tangent * (2 * jnp.conj(z))))
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _largest(x: Array, axes: Axes) -> Array:
+    return checkpoint_name(jnp.max(x, axes, keepdims=len(axes) < x.ndim), REDUCED)
+
+
+@_largest.defjvp
+def _slope_of_largest(axes: Axes, primals: Any, tangents: Any) -> Any:
+    """JAX's own rule, but with a maximum that a checkpoint can keep."""
+    (x,), (tangent,) = primals, tangents
+    top, kept = _largest(x, axes), len(axes) < x.ndim
+    at_top = (x == top).astype(x.dtype)
+    ties = checkpoint_name(at_top.sum(axes, keepdims=kept), REDUCED)
+    return top, (tangent * at_top).sum(axes, keepdims=kept) / ties
 
 
 class Jax(Namespace):
@@ -86,8 +111,7 @@ class Jax(Namespace):
         return _ratio(a, b)
 
     def abs2(self, z: Array) -> Array:
-        # On the CPU, XLA would write both parts out before it squares them.
-        return super().abs2(z) if isinstance(z, Parts) else jnp.real(z * jnp.conj(z))
+        return _abs2(z) if self.is_complex(z) and not isinstance(z, Parts) else super().abs2(z)
 
     def magnitude(self, z: Array) -> Array:
         return jnp.abs(self.join(z)) if self.is_complex(z) else _real_abs(z)
@@ -96,7 +120,7 @@ class Jax(Namespace):
         return self._named(jnp.sum(x, axes, keepdims=keepdims))  # XLA sums in a tree
 
     def largest(self, x: Array, axes: Axes) -> Array:
-        return self._named(super().largest(x, axes))
+        return _largest(x, axes) if axes and x.size else super().largest(x, axes)
 
     def _named(self, z: Array) -> Array:
         if self.is_complex(z):  # a checkpoint cannot keep a complex array

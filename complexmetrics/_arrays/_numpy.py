@@ -222,10 +222,10 @@ class NumPy(Namespace):
             return np.abs(self.join(z))
         return z if z.dtype.kind == "u" else np.abs(z).view(np.uint8)  # which is right for −128 too
 
-    def phase(self, z: Array, magnitude: Array) -> Array:
+    def turn(self, z: Array, magnitude: Array) -> Array:
         if not self.is_complex(z):
             return np.multiply(z < 0, math.pi, dtype=z.dtype) + z.clip(0, 0)  # which keeps NaN
-        return np.atan2(dense(z.imag), z.real + 0.0)  # which is contiguous, and has no −0
+        return np.atan2(np.abs(z.imag), z.real + 0.0)  # which are contiguous, and have no −0
 
     def shared_length(self, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:
         if a_min.shape[-1] > b_min.shape[-1]:

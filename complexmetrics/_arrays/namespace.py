@@ -76,12 +76,12 @@ class Namespace(Library):
     def magnitude(self, z: Array) -> Array:
         return self.abs(self.join(z))
 
-    def phase(self, z: Array, magnitude: Array) -> Array:
-        """The argument of `z`, and 0 for 0. The gradient is finite if `magnitude` is about its size."""
+    def turn(self, z: Array, magnitude: Array) -> Array:
+        """|arg z|, and 0 for 0. The gradient is finite if `magnitude` is about the size of `z`."""
         size = self.guard(self.constant(magnitude))
         z = self.parts(z)
         zero = (z.real == 0) & (z.imag == 0)
-        return self.atan2(self.where(zero, 0.0, z.imag / size), self.where(zero, 1.0, z.real / size))
+        return self.atan2(self.magnitude(z.imag / size), self.where(zero, 1.0, z.real / size))
 
     def shared_length(self, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:
         """The length that two intervals share; 0 if either is inverted. Their ends have one or more axes."""

@@ -125,9 +125,15 @@ class Spread(NamedTuple):
     def of(over: Over, z: Array, degree: float = 2.0) -> "Spread":
         xp = over.xp
         intensity, power = Power.with_terms(over, z, degree)
-        deviation = over.energy(intensity * over.like(over.count / xp.guard(power.sum), intensity) - 1)
+        whole = xp.guard(power.sum)
+        deviation = over.energy(intensity * over.like(xp.constant(over.count / whole), intensity) - 1)
         over.expect_digits(deviation, over.count, 2)
-        return Spread(over.count, power, deviation / xp.guard(over.count))
+        ratio = deviation / xp.guard(over.count)
+        if xp.differentiable:  # the mean, which is 1 in this unit, has its slope here and not in each term
+            mean = whole / xp.guard(over.count)
+            mean = mean / xp.constant(mean)
+            ratio = (ratio - (mean - 1) ** 2) / mean**2
+        return Spread(over.count, power, ratio)
 
     def merge(self, xp: Namespace, other: "Spread") -> "Spread":
         power, *shares = self.power.shares(xp, other.power)

@@ -59,7 +59,7 @@ def _amplitude_and_phase_errors(over: Over, pred: Array, target: Array) -> tuple
     pred_size, target_size = xp.magnitude(pred), xp.magnitude(target)
     # The target is made a unit first, so that the product has the range of the prediction.
     unit = times(xp.conjugate(target), 1 / xp.clamp(xp.constant(target_size), over.precision.tiny, None))
-    turn = xp.magnitude(xp.phase(times(pred, unit), pred_size))
+    turn = xp.turn(times(pred, unit), pred_size)
     if over.care == CAREFUL and xp.is_complex(pred):  # rounding leaves equal values a hair apart
         error = xp.parts(pred - target)
         turn = xp.keep(turn, (error.real != 0) | (error.imag != 0))
