@@ -18,6 +18,7 @@ from .types import Array, Axes, DType, Parts, each_part
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _COMPLEX: dict[DType, DType] = {_SINGLE: np.dtype(np.complex64), _DOUBLE: np.dtype(np.complex128)}
 _REAL = {joined: part for part, joined in _COMPLEX.items()}
+_SLAB = 1 << 18  # in bytes
 
 
 def record_fields(dtype: DType) -> tuple[str, str] | None:
@@ -47,6 +48,15 @@ def kind_of(dtype: DType) -> Kind | None:
 @one_step
 def _scalar(z: Array, dtype: DType) -> Array:
     return dtype.type(z)
+
+
+@one_step
+def _transposed(z: Array, dtype: DType) -> Array:
+    """A dense copy, made in slabs that stay in the cache while each of their rows is gathered."""
+    copy, step = np.empty(z.shape, dtype), max(z.shape[-1] * _SLAB // z.nbytes, 64)
+    for start in range(0, z.shape[-1], step):
+        copy[..., start : start + step] = z[..., start : start + step]
+    return copy
 
 
 @one_step
@@ -131,8 +141,11 @@ class NumPy(Namespace):
             return self.join(self.load(Parts(z[real], z[imag]), dtype))
         if given.kind == "c":
             dtype = _COMPLEX[dtype]
-        in_place = given is dtype and z.ndim and z.strides[-1] == given.itemsize
-        return z if in_place else z.astype(dtype, "C", copy=False)
+        if given is dtype and z.ndim and z.strides[-1] == given.itemsize:
+            return z
+        if z.ndim > 1 and z.size * z.itemsize > 2 * _SLAB and abs(z.strides[-1]) > 32:
+            return _transposed(z, dtype)
+        return z.astype(dtype, "C", copy=False)
 
     def split(self, x: Array, axis: int) -> Array:
         if x.strides[axis] != x.itemsize:

@@ -241,14 +241,19 @@ class _Blocked:
         return whole
 
 
+def _fits_one_block(job: Job, size: int) -> bool:
+    """Whether it does as it lies in memory, and is too small to share between threads."""
+    if size > 128 * SMALL or (size > 32 * SMALL and size > sizing.budget(job)):
+        return False
+    _keep_freed_memory()
+    return len(job.axes) == len(job.shape) or job.shape[-1] >= sizing.shortest_run(job)
+
+
 def run(job: Job, stage: Stage) -> Any:
     size = math.prod(job.shape)
-    if size <= SMALL:
+    if size <= SMALL or _fits_one_block(job, size):
         return replayed(_as_one_block, job, (job.operands, job.extras), 1, stage)
     _keep_freed_memory()
-    as_it_lies = len(job.axes) == len(job.shape) or job.shape[-1] >= sizing.shortest_run(job)
-    if as_it_lies and (size <= 32 * SMALL or size <= min(sizing.budget(job), 128 * SMALL)):
-        return replayed(_as_one_block, job, (job.operands, job.extras), 1, stage)
     if (narrow := sizing.narrow_dtype(job)) is not None:
         job = dataclasses.replace(job, narrow=narrow)
     blocked = _Blocked(job, sizing.budget(job))
