@@ -30,7 +30,7 @@ def db(ratio):
 def aligned(p, y, w, align):
     cross = total(np.conj(p) * y, w)
     if align == "gain":
-        return p * cross / total(power(p), w)
+        return p * cross / (total(power(p), w) or 1)
     return p * np.exp(1j * np.angle(cross))
 
 

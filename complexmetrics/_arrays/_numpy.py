@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ._numpy_copies import converted
 from ._numpy_ranking import ranking
-from ._numpy_sums import dense, dot, maxima
+from ._numpy_sums import dense, dot, excess, maxima
 from ._numpy_tape import one_step
 from ._numpy_windows import COLUMNS, banded_sum
 from .library import Kind
@@ -18,7 +19,6 @@ from .types import Array, Axes, DType, Parts, each_part
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _COMPLEX: dict[DType, DType] = {_SINGLE: np.dtype(np.complex64), _DOUBLE: np.dtype(np.complex128)}
 _REAL = {joined: part for part, joined in _COMPLEX.items()}
-_SLAB = 1 << 18  # in bytes
 
 
 def record_fields(dtype: DType) -> tuple[str, str] | None:
@@ -51,15 +51,6 @@ def _scalar(z: Array, dtype: DType) -> Array:
 
 
 @one_step
-def _transposed(z: Array, dtype: DType) -> Array:
-    """A dense copy, made in slabs that stay in the cache while each of their rows is gathered."""
-    copy, step = np.empty(z.shape, dtype), max(z.shape[-1] * _SLAB // z.nbytes, 64)
-    for start in range(0, z.shape[-1], step):
-        copy[..., start : start + step] = z[..., start : start + step]
-    return copy
-
-
-@one_step
 def _joined(real: Array, imag: Array) -> Array:
     joined = np.array(real, _COMPLEX[real.dtype], order="C")
     joined.imag = imag
@@ -73,20 +64,6 @@ def _picked(z: Array, index: Array, axis: int) -> Array:
     if inner > 1:
         starts, index = starts[:, None] + np.arange(inner), index * inner
     return z.ravel().take(index + starts.reshape(index.shape))
-
-
-@one_step
-def _how_many(mask: Array) -> Array:
-    return np.float64(np.count_nonzero(mask))
-
-
-@one_step
-def _counted(index: Array, weights: Array | None, length: int) -> Array:
-    if weights is not None or length > 1 << 16:
-        return np.bincount(index, weights, length)
-    counts = np.zeros(length, np.intp)
-    np.add.at(counts, index, 1)  # bincount holds the GIL for over half its time
-    return counts
 
 
 class NumPy(Namespace):
@@ -141,11 +118,8 @@ class NumPy(Namespace):
             return self.join(self.load(Parts(z[real], z[imag]), dtype))
         if given.kind == "c":
             dtype = _COMPLEX[dtype]
-        if given is dtype and z.ndim and z.strides[-1] == given.itemsize:
-            return z
-        if z.ndim > 1 and z.size * z.itemsize > 2 * _SLAB and abs(z.strides[-1]) > 32:
-            return _transposed(z, dtype)
-        return z.astype(dtype, "C", copy=False)
+        in_place = given is dtype and z.ndim and z.strides[-1] == given.itemsize
+        return z if in_place else converted(z, dtype)
 
     def split(self, x: Array, axis: int) -> Array:
         if x.strides[axis] != x.itemsize:
@@ -276,6 +250,9 @@ class NumPy(Namespace):
         sums = dot(flat, flat, axes)
         return sums if axes[-1] == z.ndim - 1 else sums[..., 0::2] + sums[..., 1::2]
 
+    def excess(self, sums: Array, least: Any, z: Array, axes: Axes) -> Array:
+        return excess(sums, least, axes, *((z.real, z.imag) if isinstance(z, Parts) else (z,)))
+
     def inner(self, a: Array, b: Array, axes: Axes) -> Array:
         if not isinstance(a, Parts):
             return dot(a, b, axes)
@@ -337,11 +314,17 @@ class NumPy(Namespace):
     def ranking(self, groups: Array, scores: Array) -> Array:
         return ranking(groups, scores)
 
+    @one_step
     def how_many(self, mask: Array) -> Array:
-        return _how_many(mask)
+        return np.float64(np.count_nonzero(mask))
 
+    @one_step
     def count(self, index: Array, weights: Array | None, length: int) -> Array:
-        return _counted(index, weights, length)
+        if weights is not None or length > 1 << 16:
+            return np.bincount(index, weights, length)
+        counts = np.zeros(length, np.intp)
+        np.add.at(counts, index, 1)  # bincount holds the GIL for over half its time
+        return counts
 
 
 NUMPY = NumPy(np)

@@ -1,6 +1,7 @@
 """Sums, dot products and maxima along any axes of NumPy arrays: vectorised, and exact enough in float32."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -136,3 +137,19 @@ def dot(a: Array, b: Array | None, axes: Axes, exact: bool = False) -> Array:
     if len(axes) == 1:
         return sums
     return np.add.reduce(sums, axes, np.result_type(sums.dtype, np.float64), keepdims=len(axes) < a.ndim)
+
+
+def _has_nonzero(z: Array, axes: Axes) -> Array:
+    if z.dtype.kind == "c":  # only real comparisons are vectorised
+        return _has_nonzero((dense(z).view(z.real.dtype) != 0).view(np.uint16), axes)
+    if z.shape[-1] >= 256:
+        return (z != 0).any(axes, keepdims=len(axes) < z.ndim)
+    return dot((z != 0).view(np.uint8), None, axes) != 0
+
+
+@one_step
+def excess(sums: Array, least: Any, axes: Axes, z: Array, *more: Array) -> Array:
+    """`sums - least`, but 0 where the sum is of nothing but zeros in `z` and `more`."""
+    if not (z.ndim and z.size) or (sums.min() if sums.ndim else sums) != 0:
+        return sums - least
+    return (sums - least) * functools.reduce(np.logical_or, [_has_nonzero(x, axes) for x in (z, *more)])

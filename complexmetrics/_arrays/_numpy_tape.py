@@ -209,10 +209,13 @@ def record(function: Callable[[Any], Any], arrays: Any) -> Callable[..., tuple[A
 
 
 def one_step(function: F) -> F:
-    """Have a tape note a function as one call. Its first argument is an array, and its result a new one."""
+    """Have a tape note a function as one call. Its result must be new, and of a fixed layout."""
 
     @functools.wraps(function)
-    def either(x: Any, *args: Any) -> Any:
-        return x.tape.apply(function, (x, *args), {}) if type(x) is Recorded else function(x, *args)
+    def either(*args: Any) -> Any:
+        for x in args:
+            if type(x) is Recorded:
+                return x.tape.apply(function, args, {})
+        return function(*args)
 
     return either  # type: ignore[return-value]

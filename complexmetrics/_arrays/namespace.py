@@ -109,6 +109,10 @@ class Namespace(Library):
         """Σ |z|²."""
         return self.total(self.abs2(z), axes)
 
+    def excess(self, sums: Array, least: Any, z: Array, axes: Axes) -> Array:
+        """`sums` of powers of `z`, less `least`. It may be 0 for an item whose elements are all 0."""
+        return sums - least
+
     def inner(self, a: Array, b: Array, axes: Axes) -> Array:
         """Σ conj(a)·b."""
         return self.total(times(self.conjugate(a), b), axes)

@@ -215,15 +215,16 @@ class Over:
             self.margins.append(abs(total))
         return total
 
-    def expect_in_range(self, total: Array) -> Array:
-        """Trust this attempt only if a sum of powers has neither overflowed nor underflowed."""
+    def expect_in_range(self, total: Array, z: Array | None = None) -> Array:
+        """Trust this attempt only if a sum of powers, of `z` if given, has not overflowed or underflowed."""
         if self.margins is not None:
             job, margin = self.job, total
             if job.formula.delicate and not job.integers:
                 terms = self.size
                 if self.weights is not None:
                     terms = self.count + self.xp.sign(self.count) * terms
-                margin = total - trusted_range(job)[0] * terms
+                least = trusted_range(job)[0] * terms
+                margin = total - least if z is None else self.xp.excess(total, least, z, job.axes)
             self.margins.append(margin)
         return total
 

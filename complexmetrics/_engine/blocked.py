@@ -65,6 +65,10 @@ def _as_one_block(job: Job, arrays: Any, stage: Stage) -> Any:
     return eager.run(job, stage)
 
 
+class _GivenUp(Exception):
+    """The first of many blocks has failed its margins, and the others will most likely do no better."""
+
+
 class _Blocked:
     """A job with its operands arranged for cutting. If `careful`, it is a second attempt at part of one."""
 
@@ -97,15 +101,24 @@ class _Blocked:
     def _pass(
         self, job: Job, formula: Formula, tile: Index, care: int, watching: bool, prior: Array, _: Pads
     ) -> tuple[State, Any]:
-        def block(number: int) -> tuple[State, Any]:
-            operands, pads = self._operands(self.blocks.slices(number, tile))
-            return replayed(_measure, job, (operands, prior), BLOCK, formula, care, watching, pads)
+        total = self.blocks.total
+        # A window's margins depend on the scene, and so differ too much between blocks.
+        hasty = watching and total > 2 and not job.window
 
-        if self.blocks.total == 1:
+        def block(number: int) -> tuple[State, Any]:
+            # From the middle on, as the edges of users' data are often empty.
+            operands, pads = self._operands(self.blocks.slices((number + total // 2) % total, tile))
+            measured = replayed(_measure, job, (operands, prior), BLOCK, formula, care, watching, pads)
+            if hasty and number == 0 and not NUMPY.within(measured[1], trusted_range(job)[1]):
+                raise _GivenUp(measured)
+            return measured
+
+        if total == 1:
             return block(0)
-        return fold(
-            block, self.blocks.total, _merge_blocks, not self.across_tiles, lambda b: (_widen(b[0]), b[1])
-        )
+        try:
+            return fold(block, total, _merge_blocks, not self.across_tiles, lambda b: (_widen(b[0]), b[1]))
+        except _GivenUp as stop:
+            return stop.args[0]
 
     def _attempt(self, number: int) -> tuple[Index, State, list[Array]]:
         """A tile, its state, and its margins if they failed."""
@@ -125,14 +138,11 @@ class _Blocked:
         return dataclasses.replace(self.job, operands=operands, extras=extras, shape=shape, padded=False)
 
     def _carefully(self, job: Job) -> "_Blocked":
-        # Double precision and masking take several times the room.
-        return _Blocked(
-            job, max(int(self.budget * min(job.formula.bulk, 1)) // 4, job.least_block, 1), careful=True
-        )
+        return _Blocked(job, sizing.careful_budget(job, self.budget), careful=True)
 
     def _mended(self, part: Job, values: Any, failed: Array) -> Any:
         """`values`, with those of the `failed` items computed again."""
-        found = np.nonzero(failed)
+        found = np.unravel_index(np.flatnonzero(failed), failed.shape)  # nonzero is slow beyond one axis
         # With every kept axis in front, the items that are picked come to lie along the first.
         order = sorted(range(len(part.shape)), key=lambda axis: axis in part.axes)
         kept = order[: len(order) - len(part.axes)]
@@ -150,7 +160,8 @@ class _Blocked:
             axes=tuple(range(1, len(shape))),
             reduction=None,
         )
-        again = self._carefully(job).values()
+        few = math.prod(shape) <= SMALL
+        again = eager.unwatched(job, CAREFUL, Stage.RESULT) if few else self._carefully(job).values()
         values = each_array(NUMPY.join, values)
         for value, better in zip(arrays_in(values), arrays_in(again), strict=True):
             value[found] = better.ravel()

@@ -79,3 +79,9 @@ def budget(job: Job) -> int:
         items = MOST_ITEMS // 2 if weighted else MOST_ITEMS * 2 if job.formula.simple else MOST_ITEMS
         most = min(most, items * item)
     return max(most, job.least_block, 1)
+
+
+def careful_budget(job: Job, usual: int) -> int:
+    """The most elements in a block of a second attempt, which copies its signals to double precision."""
+    lean = _only_signals(job) and math.prod([job.shape[axis] for axis in job.axes]) >= _LONG_ROW
+    return max(int(usual * min(job.formula.bulk, 1)) // (2 if lean else 4), job.least_block, 1)

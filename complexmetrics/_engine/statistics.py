@@ -66,14 +66,14 @@ class Power(NamedTuple):
             total = over.sum(xp.magnitude(z) if degree == 1 else xp.raised(xp.magnitude(z), degree))
         if degree < 0.5:  # the root multiplies the sum's rounding error by 1/degree
             over.expect(-total)
-        return Power(over.expect_in_range(total), scale, degree)
+        return Power(over.expect_in_range(total, z), scale, degree)
 
     @staticmethod
     def with_terms(over: Over, z: Array, degree: float = 2.0) -> tuple[Array, "Power"]:
         """The terms in units of the scale, and their sum. For degree 1, `z` is not negative."""
         z, scale = over.normalised(z)
         terms = over.xp.abs2(z) if degree == 2 else z
-        return terms, Power(over.expect_in_range(over.sum(terms)), scale, degree)
+        return terms, Power(over.expect_in_range(over.sum(terms), z), scale, degree)
 
     def merge(self, xp: Namespace, other: "Power") -> "Power":
         if self.plain and other.plain:
@@ -183,7 +183,7 @@ class Correlation(NamedTuple):
     def of(over: Over, a: Array, b: Array) -> "Correlation":
         (a, a_scale), (b, b_scale) = over.normalised(a), over.normalised(b)
         cross = over.inner(b, a)  # first, as memory delivers two arrays at once faster than in turn
-        first, second = over.expect_in_range(over.energy(a)), over.expect_in_range(over.energy(b))
+        first, second = over.expect_in_range(over.energy(a), a), over.expect_in_range(over.energy(b), b)
         return Correlation(Power(first, a_scale), Power(second, b_scale), cross)
 
     def merge(self, xp: Namespace, other: "Correlation") -> "Correlation":
@@ -222,14 +222,14 @@ class Fit(NamedTuple):
     def of(over: Over, z: Array, basis: Array) -> "Fit":
         xp = over.xp
         (z, scale), (basis, basis_scale) = over.normalised(z), over.normalised(basis)
-        cross, power = over.inner(basis, z), over.expect_in_range(over.energy(basis))
+        cross, power = over.inner(basis, z), over.expect_in_range(over.energy(basis), basis)
         reciprocal = 1 / xp.guard(power)
         gain = times(cross, reciprocal)
         left = z - times(basis, over.like(gain, basis))
+        residual = over.expect_in_range(over.energy(left), z)
         if over.care == CAREFUL:  # what is left of the basis is the gain's own rounding error
             correction = times(over.inner(basis, left), reciprocal)
-            gain, left = gain + correction, left - times(basis, over.like(correction, basis))
-        residual = over.expect_in_range(over.energy(left))
+            gain, residual = gain + correction, xp.clamp(residual - xp.abs2(correction) * power, 0.0, None)
         if over.margins is not None:
             fitted = xp.abs2(gain) * power
             over.expect_digits(residual, fitted, 2)

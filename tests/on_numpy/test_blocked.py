@@ -219,3 +219,31 @@ def test_many_short_rows(backend, row, shape, dtype, monkeypatch):
 def test_a_hundred_million_elements(axis):
     x = np.broadcast_to(np.float32([[0.1, 0.3]]), (50_000_000, 2))
     np.testing.assert_allclose(cm.mse(x, x[:, ::-1], axis=axis), 0.04, rtol=1e-5)
+
+
+def test_every_half_precision_number():
+    x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    with np.errstate(invalid="ignore"):
+        expected = abs(x.astype(np.float32))
+    np.testing.assert_array_equal(cm.pnorm(x, 1, axis=(), reduction=None), expected, strict=True)
+
+
+@each(distinct(SIGNALS))
+@pytest.mark.parametrize("shape", [(3001, 3), (1029, 61), (300, 7, 5)])
+def test_interleaved_items(backend, row, shape):
+    arrays = row.sample(shape)
+    arrays[-1][-1, 1] = np.nan
+    row.check(backend, row(*arrays, axis=0, reduction=None), arrays, axis=0, reduction=None)
+
+
+def test_operands_in_opposite_orders():
+    p, y = noise((701, 403)), np.asfortranarray(noise((701, 403), seed=1))
+    np.testing.assert_allclose(cm.sae(p, y, axis=1, reduction=None), abs(p - y).sum(1), rtol=1e-5)
+
+
+def test_maxima_of_short_rows_with_negative_values_after_the_first():
+    logits, labels = noise((900, 60), np.float32) - 200, np.arange(900) % 60
+    logits[0] += 400
+    expected = np.logaddexp.reduce(logits.astype(float), 1) - logits[np.arange(900), labels]
+    loss = cm.losses.average_cross_entropy(logits, labels, from_logits=True, reduction=None)
+    np.testing.assert_allclose(loss, expected, rtol=1e-5)

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import complexmetrics as cm
-from complexmetrics._engine import threads
+from complexmetrics._engine import blocked, eager, threads
+from complexmetrics._engine.block import PLAIN
 
-from ..table import SIGNALS, distinct, double, each, noise
+from .. import definitions
+from ..table import SIGNALS, distinct, double, each, noise, pairs
 
 
 @each(distinct(SIGNALS))
@@ -91,3 +93,51 @@ def test_a_confident_row_of_many_classes():
     logits[0] = 10.125
     loss = cm.losses.average_cross_entropy(logits, [0, 0], axis=0, from_logits=True)
     assert loss == pytest.approx(np.log1p(999 * np.exp(-10.125)), rel=1e-5)
+
+
+@pytest.fixture
+def attempts(monkeypatch):
+    """The care of each block's attempt, and its number of elements."""
+    seen, measure = [], blocked.measure
+
+    def watched(job, formula, operands, care, *more):
+        seen.append((care, operands.signals[0].real.size))
+        return measure(job, formula, operands, care, *more)
+
+    for module in (blocked, eager):
+        monkeypatch.setattr(module, "measure", watched)
+    monkeypatch.setattr(blocked, "replayed", lambda step, job, arrays, _, *more: step(job, arrays, *more))
+    return seen
+
+
+@each(row for row in distinct(SIGNALS) if row.field is None and row.options.get("p") != 0.5)
+@pytest.mark.parametrize("axis", [0, (1, 2)])
+@pytest.mark.parametrize("caxis", [None, 0])
+def test_an_empty_background_needs_no_second_attempt(row, axis, caxis, attempts):
+    arrays = row.sample((40, 4, 300))
+    for x in arrays:
+        x[:3] *= 0  # of either sign
+        x[:, :, :50] *= 0
+    given = arrays if caxis is None else [pairs(x, 0) for x in arrays]
+    values = row(*given, axis=axis, caxis=caxis, reduction=None)
+    assert {care for care, _ in attempts} == {PLAIN}
+    np.testing.assert_allclose(values, row.expected(*arrays, axis=axis, reduction=None), **row.tolerance())
+
+
+@pytest.mark.parametrize("length", [3, 300])
+@pytest.mark.parametrize("lone", [1e-30, -1e-30j])
+def test_squares_that_vanish_are_not_an_empty_item(length, lone):
+    x = np.zeros((2000, length), np.complex64)
+    x[7, -1] = lone
+    expected = np.float32(1e-30) * (np.arange(2000) == 7)
+    np.testing.assert_array_equal(cm.fnorm(x, axis=1, reduction=None), expected)
+    np.testing.assert_array_equal(cm.rmse(x.T, 0 * x.T, axis=0, reduction=None) > 0, expected > 0)
+    assert cm.fnorm(pairs(x, 0), caxis=0) == expected[7]
+
+
+def test_a_close_match_is_not_first_taken_whole_in_single_precision(attempts, tiny_blocks):
+    y = noise((3000,))
+    p = np.complex64(1j) * y + np.float32(1e-4) * noise((3000,), seed=1)
+    with cm.config(threads=1):
+        assert cm.si_sdr(p, y) == pytest.approx(definitions.si_sdr(double(p), double(y), 1.0), abs=1e-4)
+    assert sum(size for care, size in attempts if care == PLAIN) < 100
