@@ -7,6 +7,8 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
+
 from .harness import judge
 
 SUITES = ("signals", "training", "classification", "detection", "imaging", "large", "surface")
@@ -24,6 +26,7 @@ def main() -> None:
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
     os.environ["JAX_PLATFORMS"] = "cpu"
+    np.seterr(all="ignore")  # the peers divide by empty items
 
     records = []
     for suite in options.suites or SUITES:

@@ -20,6 +20,7 @@ MATRICES = {
     "libraries": ("signals", r"([^,]+), (torch|jax|NumPy(?=, 1024)), .+"),
     "gradients": ("training", r"([^,]+), ((?:torch|jax).+, (?:complex64|float32))"),
     "losses": ("training", r"(.+, (?:torch backward|NumPy|jax.jit grad|Keras step)), (.+ × .+)"),
+    "values": ("surface", r"([^,]+), values: (.+)"),
     "odd": ("surface", r"(\w+), (?!time of|10\^[2-7] )(.+)"),
 }
 

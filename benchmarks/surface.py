@@ -39,6 +39,40 @@ def _odd(name: str, label: str) -> Race:
     )
 
 
+def _beside_zeros(p: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+    inside = np.hypot(*np.ogrid[-250:250, -260:260]) < 200
+    return p * inside, y * inside
+
+
+def _with_nan(p: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+    p = p.copy()
+    p[3, 4, 5] = np.nan
+    return p, y
+
+
+# dtype, what becomes of noise and its 10 dB match, axis
+VALUES: dict[str, tuple[str, Callable[..., Any], Any]] = {
+    "empty background, per pixel": ("complex64", _beside_zeros, 0),
+    "a third of the images empty": (
+        "complex64",
+        lambda *both: [x * (np.arange(len(x)) % 3 > 0)[:, None, None] for x in both],
+        (1, 2),
+    ),
+    "a 50 dB match": ("complex64", lambda p, y: (y + (p - y) / 100, y), None),
+    "one NaN": ("complex64", _with_nan, None),
+    "float16": ("float32", lambda *both: [x.astype(np.float16) for x in both], None),
+}
+
+
+def _values(name: str, label: str) -> Race:
+    dtype, change, axis = VALUES[label]
+    arrays = list(change(*inputs.pair((32, 500, 520), dtype)))[: textbook.arity(name)]
+    peers = textbook.peers(name, arrays, None, axis)
+    # Zeros and NaN make the mean of the items NaN, which cannot be compared.
+    agrees = 1e-2 if label in ("a 50 dB match", "float16") else None
+    return Race(signals.ours(name, arrays, None, axis), peers, 1, agrees=agrees)
+
+
 def _size(size: int) -> Race:
     arrays = list(inputs.pair((size,), "complex64"))
     peer = {"NumPy": lambda: np.mean(np.abs(arrays[0] - arrays[1]) ** 2)}
@@ -85,6 +119,9 @@ def cases() -> Iterator[tuple[str, Callable[[], Race | Limit]]]:
     for label in ODD:
         for name in SOME:
             yield f"{name}, {label}", functools.partial(_odd, name, label)
+    for label in VALUES:
+        for name in ("mse", "nmse", "nmse aligned", "coherence", "si_sdr", "entropy", "ampphaerror"):
+            yield f"{name}, values: {label}", functools.partial(_values, name, label)
     for power in range(2, 8):
         yield f"mse, 10^{power} elements", functools.partial(_size, 10**power)
     for name in (

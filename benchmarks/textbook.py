@@ -131,7 +131,7 @@ def arity(name: str) -> int:
 
 
 def _as_signal(m: Any, x: Any, caxis: int | None) -> Any:
-    if "int" in str(x.dtype):  # our result is double; single precision is the peers' fastest right answer
+    if "int" in str(x.dtype) or "float16" in str(x.dtype):  # single is the peers' fastest right answer
         x = x.float() if m is torch else x.astype(np.float32)
     if caxis is None:
         return x
@@ -216,7 +216,8 @@ def peers(
             found[f"{label} {square}"] = (
                 _jitted(function, own) if m is jnp else functools.partial(function, *own)
             )
-    if axis is None and len(arrays) == arity(name) == 2 and arrays[0].flags.c_contiguous:
+    plain = arrays[0].flags.c_contiguous and arrays[0].dtype != np.float16 and not np.isnan(arrays[0]).any()
+    if axis is None and len(arrays) == arity(name) == 2 and plain:
         stock = _stock(name, *arrays, caxis)
         found |= {
             label: call

@@ -231,3 +231,10 @@ def test_ssim_of_a_faint_texture_on_a_steep_step(backend, window):
     pred, target = ((step + 0.03 * noise((24, 40), float, seed)).astype(np.float32) for seed in (0, 1))
     expected = slow.ssim(double(pred), double(target), 1, window)
     backend.check(cm.ssim(backend.array(pred), backend.array(target), 1, window), expected, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("lone", [1e-30, -1e-30j])
+def test_an_item_of_zeros_beside_one_whose_squares_vanish(backend, lone):
+    x = np.complex64([[0, -0.0], [0, lone], [3, 4j]])
+    backend.check(cm.fnorm(backend.array(x), axis=1, reduction=None), [0, 1e-30, 5])
+    backend.check(cm.fnorm(backend.array(x[::2]), axis=1, reduction=None), [0, 5])

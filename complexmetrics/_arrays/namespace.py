@@ -111,7 +111,9 @@ class Namespace(Library):
 
     def excess(self, sums: Array, least: Any, z: Array, axes: Axes) -> Array:
         """`sums` of powers of `z`, less `least`. It may be 0 for an item whose elements are all 0."""
-        return sums - least
+        if not self.readable or self.least(sums) != 0:
+            return sums - least
+        return (sums - least) * self.sign(self.largest(self.magnitude(each_part(self.constant, z)), axes))
 
     def inner(self, a: Array, b: Array, axes: Axes) -> Array:
         """Σ conj(a)·b."""
