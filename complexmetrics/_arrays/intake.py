@@ -68,18 +68,20 @@ def _fields(x: Array) -> Array:
     return Parts(x[fields[0]], x[fields[1]]) if fields else x
 
 
+def portable(x: Array) -> Array:
+    """A NumPy array for another library, which may not take odd strides, byte orders or dtypes."""
+    kind, dtype = NUMPY.kind(x), x.dtype.newbyteorder("=")
+    if kind.code == "f" or kind.complex:
+        real = NUMPY.float32 if kind.code == "f" and kind.bits <= 32 else NUMPY.float64
+        x = np.asarray(NUMPY.load(x, real))
+        dtype = x.dtype
+    return np.require(x, dtype, ["C", "A", "W"])
+
+
 def _move(xp: Namespace, x: Array, like: Array) -> Array:
-    """A NumPy array in another library, which may not take odd strides, byte orders or dtypes."""
     if xp.lazy:
         return xp.adopt(x, like)
-
-    def clean(part: Array) -> Array:
-        kind, dtype = NUMPY.kind(part), part.dtype.newbyteorder("=")
-        if kind.code == "f":
-            dtype = np.dtype(f"{'fc'[kind.complex]}{(4 if kind.bits <= 32 else 8) * (1 + kind.complex)}")
-        return xp.adopt(np.require(part, dtype, ["C", "A", "W"]), like)
-
-    return each_part(clean, _fields(x))
+    return each_part(lambda part: xp.adopt(portable(part), like), _fields(x))
 
 
 class Inputs:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 import keras
+import numpy as np
 from keras.src.backend.common.masking import get_keras_mask
 
 from .._arrays import layout
-from .._arrays.holders import is_masked
-from .._arrays.intake import namespace_of
+from .._arrays.holders import as_numpy, is_masked
+from .._arrays.intake import namespace_of, portable
 from .._arrays.types import Array, Shape
 
 Called = TypeVar("Called", bound=Callable[..., Any])
@@ -30,7 +31,7 @@ class Batch(NamedTuple):
 def _tensor(name: str, x: Array) -> Array:
     if is_masked(x):
         raise TypeError(f"{name} is a masked array, whose mask Keras would drop. Give sample_weight instead.")
-    return keras.ops.convert_to_tensor(x)
+    return keras.ops.convert_to_tensor(portable(as_numpy(name, x)) if isinstance(x, np.ndarray) else x)
 
 
 def take_batch(y_true: Array, y_pred: Array, sample_weight: Array | None) -> Batch:

@@ -73,11 +73,17 @@ def _similarity(over: Over, x: Array, y: Array, peak: Any, window: str) -> Array
     if over.care == CAREFUL:  # in units of the peak, whose square may be out of range
         unit, peak = 1 / peak, 1.0
         a, b = a * unit, b * unit
+    exacting = over.care == CAREFUL and over.dtype == xp.float32  # there is no double precision to turn to
+    if over.dtype != xp.float32 and xp.readable:  # even that is lost beside a value far beyond the peak
+        energy = over.energy(xp.constant(a)) + over.energy(xp.constant(b))
+        room = over.expect(1e5 * peak * peak * over.size - energy)
+        if over.care == CAREFUL and xp.any(room < 0):
+            a, b, exacting = x * unit, y * unit, True
 
     def moments(combine: Callable[[Array, Array], Array]) -> tuple[Array, Array, Array | None]:
         """Each window's squared mean, variance, and mean square about the centre."""
         z = combine(a, b)
-        if over.care == CAREFUL and over.dtype == xp.float32:  # there is no double precision to turn to
+        if exacting:
             mean = _window_sums(over, combine(x, y), taps) * unit
             return mean * mean, _variance_about_middles(over, z, taps), None
         mean, square = _window_sums(over, z, taps), _window_sums(over, z * z, taps)

@@ -9,6 +9,7 @@ import complexmetrics as cm
 import complexmetrics.keras as ck
 from complexmetrics.losses import average_cross_entropy as ace
 
+from ..test_inputs import HOLDERS
 from .models import classified, close, compiled, numpy, pairs, signals, weights_of
 
 CLASS_WEIGHTS = [0.5, 2.0, 7.0]
@@ -219,3 +220,9 @@ def test_without_keras_the_import_names_the_extra(monkeypatch):
 def test_a_masked_array_is_refused():
     with pytest.raises(TypeError, match=r"y_true.*masked"):
         ck.Loss(cm.mse)(np.ma.array([[1.0, 1e6]], mask=[[False, True]]), np.ones((1, 2)))
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_numpy_arrays_as_people_hold_them(holder):
+    p, y = signals(4, 5)
+    close(ck.Loss(cm.mae)(HOLDERS[holder](y), HOLDERS[holder](p)), np.mean(np.abs(p - y)))

@@ -141,3 +141,14 @@ def test_a_close_match_is_not_first_taken_whole_in_single_precision(attempts, ti
     with cm.config(threads=1):
         assert cm.si_sdr(p, y) == pytest.approx(definitions.si_sdr(double(p), double(y), 1.0), abs=1e-4)
     assert sum(size for care, size in attempts if care == PLAIN) < 100
+
+
+@pytest.mark.parametrize("window", ["uniform", "gaussian"])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("fill", [-9999, 1e9, 1e15])
+def test_ssim_beside_a_fill_value(window, dtype, fill):
+    pred, target = (0.1 * x for x in SIGNALS[0].sample((2, 90, 70), dtype))
+    pred[0, 40, 30] = fill
+    pred[1, :20] = target[1, :20] = fill
+    expected = definitions.ssim(double(pred), double(target), 1, window)
+    np.testing.assert_allclose(cm.ssim(pred, target, 1, window, reduction=None), expected, rtol=0, atol=1e-5)
