@@ -86,13 +86,15 @@ def cuda_source(session: nox.Session) -> None:
 
 @nox.session(python="3.11")
 def oldest(session: nox.Session) -> None:
-    """The lower bounds in pyproject.toml."""
-    wanted = [
-        *PROJECT["dependencies"],
-        *(r for name in ("jax", "dask") for r in PROJECT["optional-dependencies"][name]),
-    ]
-    install(session, *[requirement.replace(">=", "==") for requirement in wanted])
+    """The lower bounds in pyproject.toml, but for PyTorch's, which is gigabytes to install."""
+    extras = [PROJECT["optional-dependencies"][name] for name in ("jax", "dask", "keras", "plot")]
+    wanted = [requirement for group in (PROJECT["dependencies"], *extras) for requirement in group]
+    pins = [requirement.replace(">=", "==") for requirement in wanted]
+    pins.append("pyparsing<3.3")  # later ones warn of Matplotlib 3.9
+    install(session, *pins, "array-api-strict", "scikit-learn", "xarray")
     test(session, "numpy,jax,dask", *[f"--ignore=tests/on_{name}" for name in ("numpy", "jax", "dask")])
+    test(session, "numpy", *[f"tests/on_numpy/test_{name}.py" for name in ("plots", "replay")])
+    test(session, "keras", "tests/on_keras/test_saving.py", KERAS_BACKEND="jax")
 
 
 @nox.session(python="3.13")

@@ -164,3 +164,10 @@ def test_sample_weight_zero_removes_nan(backend, row):
 def test_a_single_class_is_refused(backend):
     with pytest.raises(ValueError, match="two outputs"):
         cm.losses.average_cross_entropy(backend.array([[0.9], [0.1]]), backend.array([[0.0], [1.0]]))
+
+
+def test_one_weighted_sample_that_may_be_unlabelled(backend):
+    pred, target = backend.array(np.float32([0.2, 0.5, 0.3])), backend.array(np.float32([0, 1, 0]))
+    for reduction in ("mean", "sum", None):
+        options = {"ignore_unlabeled": True, "sample_weight": 3.0, "reduction": reduction}
+        backend.check(cm.losses.average_cross_entropy(pred, target, **options), 3 * np.log(2))

@@ -49,7 +49,11 @@ _abs2.defjvps(lambda tangent, _, z: jnp.real(tangent * (2 * jnp.conj(z))))
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
 def _largest(x: Array, axes: Axes) -> Array:
-    return checkpoint_name(jnp.max(x, axes, keepdims=len(axes) < x.ndim), REDUCED)
+    kept = len(axes) < x.ndim
+    top = jnp.max(x, axes, keepdims=kept)
+    if jnp.issubdtype(x.dtype, jnp.floating):  # XLA's maximum drops NaN in long rows, and across devices
+        top = jnp.where(jnp.isnan(jnp.sum(jnp.abs(x), axes, keepdims=kept)), jnp.nan, top)
+    return checkpoint_name(top, REDUCED)
 
 
 @_largest.defjvp

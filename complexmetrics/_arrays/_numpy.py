@@ -118,7 +118,7 @@ class NumPy(Namespace):
             return self.join(self.load(Parts(z[real], z[imag]), dtype))
         if given.kind == "c":
             dtype = _COMPLEX[dtype]
-        in_place = given is dtype and z.ndim and z.strides[-1] == given.itemsize
+        in_place = given == dtype and z.ndim and z.strides[-1] == given.itemsize
         return z if in_place else converted(z, dtype)
 
     def split(self, x: Array, axis: int) -> Array:
@@ -202,6 +202,7 @@ class NumPy(Namespace):
     def gap(self, a: Array, b: Array) -> Array:
         if isinstance(a, Parts) or a.itemsize > 1:
             return a - b
+        # Signals stay in 8 bits only where the engine has found that their `gap` is all it needs.
         return (np.maximum(a, b) - np.minimum(a, b)).view(np.uint8)
 
     def magnitude(self, z: Array) -> Array:

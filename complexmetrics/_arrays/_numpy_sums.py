@@ -11,7 +11,7 @@ from .types import Array, Axes
 # Single-precision sums stay within 4e-6 if they are carried on in double after this many
 # terms. Along the last axis NumPy sums in at least 16 lanes, along the others in one.
 _ROW_RUN = 1024
-_COLUMN_RUN = 128
+_COLUMN_RUN = 64
 
 SHORT = 48
 """NumPy pays so much for each run of the last axis that shorter ones need a way around it."""

@@ -12,9 +12,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .types import Parts, each_array, each_part
+from .types import Parts, each_array, each_part, rebuilt
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+Flat = Callable[..., tuple[Any] | None]
+"""Takes the arrays of a nest one by one, and returns `(result,)`, or None."""
 
 _LARGEST_CONSTANT = 1 << 16  # in bytes, as a tape keeps its constants alive
 
@@ -54,6 +57,7 @@ class Recorded:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
+        """`isinstance` then tells arrays from scalars as it would without a tape."""
         return type(self.value)
 
     def __getattr__(self, name: str) -> Any:
@@ -116,9 +120,13 @@ for _name, _sign in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "
 
 
 def _values(nest: Any) -> Any:
-    if type(nest) in (tuple, list):
-        return type(nest)(map(_values, nest))
-    return nest.value if type(nest) is Recorded else nest
+    if type(nest) is Recorded:
+        return nest.value
+    if isinstance(nest, Parts):
+        return nest.map(_values)
+    if isinstance(nest, tuple):
+        return rebuilt(nest, list(map(_values, nest)))
+    return list(map(_values, nest)) if isinstance(nest, list) else nest
 
 
 def _same_room(a: Any, b: np.ndarray) -> bool:
@@ -192,8 +200,8 @@ class _Tape:
         return lines
 
 
-def record(function: Callable[[Any], Any], arrays: Any) -> Callable[..., tuple[Any] | None]:
-    """`function` of a nest of arrays, as a flat function of the arrays in it. That returns `(result,)`."""
+def record(function: Callable[[Any], Any], arrays: Any) -> tuple[Any, Flat]:
+    """The result of `function` for a nest of arrays, and the flat function that repeats it."""
     tape = _Tape()
     inputs = each_array(lambda z: each_part(tape.named, z), arrays)
     parameters = ", ".join(tape.memories)
@@ -205,7 +213,7 @@ def record(function: Callable[[Any], Any], arrays: Any) -> Callable[..., tuple[A
         raise Unrecordable("an array that every call would share")
     tape.steps.append(_Step(f"return ({source},)", {x.name for x in reads}))
     exec("\n ".join([f"def flat({parameters}):", *tape.lines()]), tape.constants)
-    return tape.constants.pop("flat")
+    return _values(result), tape.constants.pop("flat")
 
 
 def one_step(function: F) -> F:

@@ -145,6 +145,13 @@ class TensorFlow(Namespace):
         terms = x if short else self.at_precision(x, tf.float64)
         return self.cast(tf.reduce_sum(terms, axes, keepdims), x.dtype)
 
+    def largest(self, x: Array, axes: Axes) -> Array:
+        top = super().largest(x, axes)
+        if not axes or not x.dtype.is_floating:
+            return top
+        # XLA's maximum drops NaN.
+        return self.undefined(top, tf.reduce_any(tf.math.is_nan(x), axes, len(axes) < len(x.shape)))
+
     def pick(self, z: Array, index: Array, axis: int) -> Array:
         # The gradient of tf.gather is a sparse tensor, and its axis must follow all the batch axes.
         classes = tf.range(z.shape[axis], dtype=index.dtype)

@@ -45,6 +45,10 @@ class Namespace(Library):
         """`x`, or `most`, a number or an array, where that is less."""
         return self.where(x > most, most, x)
 
+    def or_nan(self, mask: Array, x: Array) -> Array:
+        """`mask`, and true where `x` is NaN. Negating a comparison is no way: TensorFlow's graphs flip it."""
+        return mask | (x != x)
+
     def keep(self, z: Array, mask: Array) -> Array:
         """`z` where `mask` is true, and 0 elsewhere, even in place of NaN."""
         return each_part(lambda part: self.where(mask, part, 0), z)
@@ -81,7 +85,8 @@ class Namespace(Library):
         size = self.guard(self.constant(magnitude))
         z = self.parts(z)
         zero = (z.real == 0) & (z.imag == 0)
-        return self.atan2(self.magnitude(z.imag / size), self.where(zero, 1.0, z.real / size))
+        imag, real = self.where(zero, 0.0, z.imag / size), self.where(zero, 1.0, z.real / size)
+        return self.atan2(self.magnitude(imag), real)
 
     def shared_length(self, a_min: Array, a_max: Array, b_min: Array, b_max: Array) -> Array:
         """The length that two intervals share; 0 if either is inverted. Their ends have one or more axes."""
@@ -160,7 +165,9 @@ class Namespace(Library):
 
     def nonnegative(self, x: Array, message: str) -> Array:
         """`x`, `checked` for negative values and NaN."""
-        return x if self.readable and self.least(x) >= 0 else self.checked(x, ~(x >= 0), message)
+        if self.readable and self.least(x) >= 0:
+            return x
+        return self.checked(x, self.or_nan(x < 0, x), message)
 
     # Along one axis
 

@@ -60,7 +60,7 @@ def _finish(job: Job, arrays: Any) -> Any:
 
 
 def _as_one_block(job: Job, arrays: Any, stage: Stage) -> Any:
-    if arrays[0] is not job.operands:
+    if arrays[0] is not job.operands:  # it is being recorded
         job = dataclasses.replace(job, operands=arrays[0], extras=arrays[1])
     return eager.run(job, stage)
 
@@ -118,7 +118,7 @@ class _Blocked:
         try:
             return fold(block, total, _merge_blocks, not self.across_tiles, lambda b: (_widen(b[0]), b[1]))
         except _GivenUp as stop:
-            return stop.args[0]
+            return stop.args[0]  # one block's state, which its failed margins keep from being used
 
     def _attempt(self, number: int) -> tuple[Index, State, list[Array]]:
         """A tile, its state, and its margins if they failed."""
@@ -252,19 +252,19 @@ class _Blocked:
         return whole
 
 
-def _fits_one_block(job: Job, size: int) -> bool:
-    """Whether it does as it lies in memory, and is too small to share between threads."""
+def _needs_no_cutting(job: Job, size: int) -> bool:
+    """Whether the job fits one block, is too small to share between threads, and needs no transposing."""
     if size > 128 * SMALL or (size > 32 * SMALL and size > sizing.budget(job)):
         return False
-    _keep_freed_memory()
     return len(job.axes) == len(job.shape) or job.shape[-1] >= sizing.shortest_run(job)
 
 
 def run(job: Job, stage: Stage) -> Any:
     size = math.prod(job.shape)
-    if size <= SMALL or _fits_one_block(job, size):
+    if size > SMALL:
+        _keep_freed_memory()
+    if size <= SMALL or _needs_no_cutting(job, size):
         return replayed(_as_one_block, job, (job.operands, job.extras), 1, stage)
-    _keep_freed_memory()
     if (narrow := sizing.narrow_dtype(job)) is not None:
         job = dataclasses.replace(job, narrow=narrow)
     blocked = _Blocked(job, sizing.budget(job))

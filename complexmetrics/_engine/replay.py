@@ -4,6 +4,7 @@ Between NumPy's calls the engine's Python is a third of a block's time, as each 
 the caches, and most of a small job's.
 """
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays._numpy_tape import record
+from .._arrays._numpy_tape import Flat, record
 from .._arrays.types import Parts, is_constant
 from .job import Job, Operands
 
@@ -24,9 +25,13 @@ BLOCK = 16
 
 @dataclasses.dataclass(slots=True)
 class _Entry:
-    flat: Callable[..., tuple[Any] | None] | None = None
+    flat: Flat | None = None
     calls: int = 0
-    attempts: int = 0
+
+    tapes: int = 0
+    """How many it has had. Each doubles the wait for the next."""
+
+    recordable: bool = True
 
 
 @functools.lru_cache(maxsize=256)
@@ -55,8 +60,11 @@ def _layout(nest: Any, arrays: list[Any], key: list[Any]) -> None:
             key.append(kind)
 
 
-def replayed(step: Callable[..., Any], job: Job, arrays: tuple[Any, ...], worth: int, *options: Any) -> Any:
-    """`step(job, arrays, *options)`. It must take its arrays, and their shapes, from `arrays` alone."""
+def replayed(step: Callable[..., Any], job: Job, arrays: tuple[Any, ...], calls: int, *options: Any) -> Any:
+    """`step(job, arrays, *options)`, which counts as so many `calls`.
+
+    The step must take its arrays, and their shapes, from `arrays` alone.
+    """
     flat_arrays: list[Any] = []
     key = [job.formula, job.axes, job.reduction, job.dtype, job.integers, job.narrow, job.window, job.padded]
     _layout(arrays, flat_arrays, key)
@@ -65,13 +73,14 @@ def replayed(step: Callable[..., Any], job: Job, arrays: tuple[Any, ...], worth:
         if done := flat(*flat_arrays):
             return done[0]
         entry.flat = None  # these values take another branch
-    result = step(job, arrays, *options)
-    entry.calls += worth
-    if entry.calls >= PATIENCE << entry.attempts:
-        entry.calls, entry.attempts = 0, entry.attempts + 1
-        hollow = dataclasses.replace(job, operands=Operands(()), extras=())
-        try:
-            entry.flat = record(lambda recorded: step(hollow, recorded, *options), arrays)
-        except Exception:  # the step itself has just worked, so it does something that no tape can
-            entry.attempts = 64
+    entry.calls += calls
+    if entry.calls < PATIENCE << entry.tapes or not entry.recordable:
+        return step(job, arrays, *options)
+    entry.calls, entry.tapes = 0, entry.tapes + 1
+    without_arrays = dataclasses.replace(job, operands=Operands(()), extras=())
+    with contextlib.suppress(Exception):
+        result, entry.flat = record(lambda recorded: step(without_arrays, recorded, *options), arrays)
+        return result
+    result = step(job, arrays, *options)  # which raises if the fault was in the values, and not in the tape
+    entry.recordable = False
     return result

@@ -13,7 +13,7 @@ from .block import CAREFUL, Over, precision_of
 
 def resolved(xp: Namespace, ratio: Array, ulps: float) -> Array:
     """A squared relative deviation, or 0 if rounding by `ulps` could have made all of it."""
-    return xp.keep(ratio, ~(ratio <= (ulps * precision_of(xp, ratio.dtype).eps) ** 2))
+    return xp.keep(ratio, xp.or_nan(ratio > (ulps * precision_of(xp, ratio.dtype).eps) ** 2, ratio))
 
 
 class Sum(NamedTuple):
@@ -226,7 +226,7 @@ class Fit(NamedTuple):
         reciprocal = 1 / xp.guard(power)
         gain = times(cross, reciprocal)
         left = z - times(basis, over.like(gain, basis))
-        residual = over.expect_in_range(over.energy(left), z)
+        residual = over.expect_in_range(over.energy(left), z)  # not `left`, which may be 0 by rounding
         if over.care == CAREFUL:  # what is left of the basis is the gain's own rounding error
             correction = times(over.inner(basis, left), reciprocal)
             gain, residual = gain + correction, xp.clamp(residual - xp.abs2(correction) * power, 0.0, None)

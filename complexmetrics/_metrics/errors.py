@@ -58,7 +58,8 @@ def _amplitude_and_phase_errors(over: Over, pred: Array, target: Array) -> tuple
     xp, pred = over.xp, fitted(over, pred)
     pred_size, target_size = xp.magnitude(pred), xp.magnitude(target)
     # The target is made a unit first, so that the product has the range of the prediction.
-    unit = times(xp.conjugate(target), 1 / xp.clamp(xp.constant(target_size), over.precision.tiny, None))
+    divisor = xp.clamp(xp.guard(xp.constant(target_size)), over.precision.tiny, None)
+    unit = times(xp.conjugate(target), 1 / divisor)
     turn = xp.turn(times(pred, unit), pred_size)
     if over.care == CAREFUL and xp.is_complex(pred):  # rounding leaves equal values a hair apart
         error = xp.parts(pred - target)

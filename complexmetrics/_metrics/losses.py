@@ -94,7 +94,7 @@ class _Distribution:
         self.labelled = over.energy(target) != 0 if ignore_unlabeled else None
         if ignore is not None:
             label, top = xp.first_largest(target, over.job.axes[0])
-            self.labelled = labels.both(self.labelled, (label != ignore) | ~(top > 0))
+            self.labelled = labels.both(self.labelled, xp.or_nan((label != ignore) | (top <= 0), top))
 
     def select(self, z: Array) -> Array:
         return z if self.index is None else self.over.xp.pick(z, self.index, self.over.job.axes[0])
@@ -168,7 +168,7 @@ def _cross_entropy(
         _expect_digits(over, xp.constant(loss), factor, pred.shape[over.job.axes[0]])
     if bad is not None:
         loss = xp.undefined(loss, bad)
-    return loss if truth.labelled is None else Counted(loss, factors[-1])
+    return loss if truth.labelled is None else Counted(loss, xp.spread(factors[-1], loss))
 
 
 def _expect_digits(over: Over, loss: Array, factor: Array | None, classes: int) -> None:

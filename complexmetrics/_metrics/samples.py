@@ -84,9 +84,8 @@ def _read(over: Over, pred: Array, target: Array, weights: Array | None, reading
         shares, axis = ranked(xp, target, "real"), over.job.axes[0]
         if not (xp.readable and xp.least(shares) >= 0):
             message = "target must be one-hot, but has a negative value or NaN."
-            bad = labels.either(
-                bad, labels.flagged(xp, xp.any(~(shares >= 0), axis=axis, keepdims=True), keep, message)
-            )
+            odd = xp.any(xp.or_nan(shares < 0, shares), axis=axis, keepdims=True)
+            bad = labels.either(bad, labels.flagged(xp, odd, keep, message))
         target, top = xp.first_largest(shares, axis)
         keep = labels.both(keep, top != 0)
     target, flags = _indices(xp, "target", target, pred, keep, reading)

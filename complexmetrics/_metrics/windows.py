@@ -180,7 +180,7 @@ def _reciprocal_norms(over: Over, z: Array) -> Array:
     xp = over.xp
     power = _window_sums(over, xp.abs2(z))
     if over.care == CAREFUL:  # a product of two reciprocals must stay finite
-        power = xp.keep(power, ~(power < over.precision.tiny))
+        power = xp.keep(power, xp.or_nan(power >= over.precision.tiny, power))
     reciprocal = 1 / xp.sqrt(xp.guard(power))
     if over.margins is not None:
         every = tuple(range(len(power.shape)))

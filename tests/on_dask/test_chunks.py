@@ -92,13 +92,13 @@ def test_unknown_chunk_sizes_name_the_remedy():
 
 
 def test_chunks_are_blocked_and_threads_do_not_nest(monkeypatch, tiny_blocks):
-    seen, measure = [], blocked.measure
+    seen, step = [], blocked.replayed
 
     def spy(*args):
         seen.append(threading.current_thread())
-        return measure(*args)
+        return step(*args)
 
-    monkeypatch.setattr(blocked, "measure", spy)
+    monkeypatch.setattr(blocked, "replayed", spy)
     with cm.config(threads=4):
         cm.entropy(da.from_array(noise((4000,)), 2000)).compute(scheduler="sync")
     assert len(seen) > 100

@@ -33,6 +33,7 @@ calls = [
     lambda p, y, labels: cm.coherence_map(p, y),
     lambda p, y, labels: ace(p, labels, from_logits=True, class_weights=np.arange(13.0)),
     lambda p, y, labels: cm.confusion(p, labels, axis=-1),
+    lambda p, y, labels: cm.pnorm(p * np.where(np.arange(8) < 7, 1, np.nan)[:, None, None], np.inf),
 ]
 JAX.to_host = None
 for kind in (AxisType.Auto, AxisType.Explicit):

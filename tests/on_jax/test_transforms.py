@@ -211,3 +211,17 @@ def test_strict_promotion_and_nan_checks_find_nothing(backend):
     x = noise((4, 5)) * (np.arange(5) > 0)
     with jax.numpy_rank_promotion("raise"), jax.debug_nans(True):
         backend.check(jax.value_and_grad(lambda x: cm.entropy(x, axis=1))(x)[0], cm.entropy(x, axis=1))
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((4096,), None), ((1000, 10), 1), ((2, 5000), 1)])
+def test_a_maximum_of_many_keeps_nan(shape, axis):
+    x = jnp.ones(shape).at[(0,) * len(shape)].set(jnp.nan)
+    assert np.isnan(jax.jit(lambda x: cm.pnorm(x, np.inf, axis=axis))(x))
+    scores = x.reshape(-1, shape[-1])
+    assert np.isnan(jax.jit(lambda x: cm.accuracy(x, np.zeros(len(x), int), axis=1))(scores))
+
+
+def test_forward_slope_of_the_phase_error_at_a_target_of_zero():
+    pred, target, step = np.complex64([[30 + 40j, 1 + 1j], [0, 2 + 1j], [2, 1]])
+    slope = jax.jvp(lambda y: cm.ampphaerror(pred, y).phase, (target,), (step,))[1]
+    np.testing.assert_allclose(slope, 0.1, rtol=1e-5)

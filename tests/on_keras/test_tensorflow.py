@@ -11,6 +11,7 @@ import complexmetrics as cm
 import complexmetrics.keras as ck
 from complexmetrics import losses
 
+from ..table import ROWS, distinct
 from .models import classified, compiled, pairs, signals, weights_of
 
 # This must come before TensorFlow's first operation, so it is done as the tests are collected.
@@ -93,7 +94,7 @@ def test_a_long_axis_keeps_its_digits(mode):
     x = np.ones((4097, 2), np.float32)
     x[0] = 2**24
     sums = run(mode, lambda x: cm.sae(x, 0 * x, axis=0, reduction=None), x)
-    assert sums.tolist() == [16781312] * 2
+    np.testing.assert_allclose(sums, [16781312] * 2, rtol=4e-6)
 
 
 def test_forward_mode_is_not_lost():
@@ -169,3 +170,20 @@ def test_two_replicas_train_and_count_as_one():
 
     mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
     assert train(mirrored) == pytest.approx(train(tf.distribute.get_strategy()), rel=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["graph", "xla"])
+def test_nan_stays_nan(mode):
+    rows = distinct(ROWS)
+    samples = [row.sample(dtype=np.float32) for row in rows]
+    for first, *_ in samples:
+        first[0, 0, 0] = np.nan
+    samples.append(np.float32([[[0.7, 0.3], [0.6, 0.4]], [[1, 0], [np.nan, 0]]]))
+    calls = [*rows, lambda p, y: cm.accuracy(p, y, axis=1)]
+
+    def every(*arrays):
+        given = iter(arrays)
+        return [call(*[next(given) for _ in own]) for call, own in zip(calls, samples, strict=True)]
+
+    results = run(mode, every, *[x for own in samples for x in own])
+    assert not [call for call, x in zip(calls, results, strict=True) if not np.isnan(np.ravel(x)[0])]

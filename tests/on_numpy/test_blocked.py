@@ -247,3 +247,11 @@ def test_maxima_of_short_rows_with_negative_values_after_the_first():
     expected = np.logaddexp.reduce(logits.astype(float), 1) - logits[np.arange(900), labels]
     loss = cm.losses.average_cross_entropy(logits, labels, from_logits=True, reduction=None)
     np.testing.assert_allclose(loss, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(128, 3), (128, 5000), (4097, 2), (10_000, 60)])
+def test_a_ratio_of_column_sums_that_round_opposite_ways(shape):
+    pred, target = np.full(shape, 1.999, np.float32), np.full(shape, 1.001, np.float32)
+    pred[0], target[0] = 2**25, 2**24
+    expected = (pred.astype(float) - target).sum(0) / target.sum(0, float)
+    np.testing.assert_allclose(cm.nmae(pred, target, axis=0, reduction=None), expected, rtol=1e-5)

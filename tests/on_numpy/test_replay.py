@@ -1,6 +1,7 @@
 """Recorded steps: they give what the steps themselves give, bit for bit, whatever comes next."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -12,6 +13,7 @@ from complexmetrics._engine import blocked, replay, sizing
 
 from ..table import ROWS, SHAPE, SIGNALS, distinct, each, noise, pairs
 from ..test_inputs import HOLDERS
+from .test_blocked import peak_memory
 
 
 @pytest.fixture(params=["whole", "in blocks"])
@@ -23,8 +25,8 @@ def replays(request, monkeypatch):
     used = []
 
     def counting(function, arrays):
-        flat = record(function, arrays)
-        return lambda *given: (used.append(None), flat(*given))[1]
+        result, flat = record(function, arrays)
+        return result, lambda *given: (used.append(None), flat(*given))[1]
 
     def outcome(call):
         try:
@@ -35,13 +37,13 @@ def replays(request, monkeypatch):
     def compare(first, then):
         replay._entry.cache_clear()
         monkeypatch.setattr(replay, "PATIENCE", 1 << 60)
-        expected = outcome(then)
+        expected = [outcome(first), outcome(then)]
         monkeypatch.setattr(replay, "PATIENCE", 0)
-        first()
+        np.testing.assert_array_equal(outcome(first), expected[0], strict=True)
         used.clear()
         actual = outcome(then)
         assert used
-        np.testing.assert_array_equal(actual, expected, strict=True)
+        np.testing.assert_array_equal(actual, expected[1], strict=True)
         return actual
 
     monkeypatch.setattr(replay, "record", counting)
@@ -82,6 +84,25 @@ def test_arrays_as_people_hold_them(holder, replays):
     a, b, c = (hold(noise(seed=seed)) for seed in range(3))
     replays(lambda: cm.si_sdr(a, a, caxis=caxis), lambda: cm.si_sdr(a, a, caxis=caxis))
     replays(lambda: cm.mae(a, a, caxis=caxis), lambda: cm.mae(b, c, caxis=caxis))
+
+
+def test_an_unpickled_dtype_takes_the_same_path(replays):
+    own = [noise((40, 80), np.float32, seed) for seed in (0, 1)]
+    crops = [[x[:, :50] for x in arrays] for arrays in (own, pickle.loads(pickle.dumps(own)))]
+    replays(lambda: cm.coherence(*crops[0]), lambda: cm.coherence(*crops[1]))
+
+
+def test_recording_makes_no_second_result(monkeypatch):
+    monkeypatch.setattr(replay, "PATIENCE", 0)
+    matrix, peak = peak_memory(lambda: cm.confusion([0, 1], [1, 1], nclass=1001))
+    assert peak < 1.1 * matrix.nbytes
+
+
+def test_a_bad_value_while_recording_raises_as_ever_and_spoils_nothing(monkeypatch):
+    monkeypatch.setattr(replay, "PATIENCE", 0)
+    with pytest.raises(ValueError, match="pred has the label 7, but the 5 classes"):
+        cm.confusion([0, 7], [1, 1], nclass=5)
+    assert [cm.confusion([0, k], [1, 1], nclass=5)[k, 1] for k in (2, 3)] == [1, 1]
 
 
 def test_bad_values_still_raise(replays):
@@ -129,7 +150,7 @@ def test_a_temporary_is_not_written_over_while_a_view_of_it_is_needed():
         return (doubled + 1) * 3, view.max(1)
 
     x = np.arange(4.0)
-    ((tripled, top),) = record(function, x)(x)
+    ((tripled, top),) = record(function, x)[1](x)
     assert (tripled.tolist(), top.tolist(), x.tolist()) == ([3, 9, 15, 21], [2, 6], [0, 1, 2, 3])
 
 
