@@ -49,11 +49,9 @@ _abs2.defjvps(lambda tangent, _, z: jnp.real(tangent * (2 * jnp.conj(z))))
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
 def _largest(x: Array, axes: Axes) -> Array:
-    kept = len(axes) < x.ndim
-    top = jnp.max(x, axes, keepdims=kept)
-    if jnp.issubdtype(x.dtype, jnp.floating):  # XLA's maximum drops NaN in long rows, and across devices
-        top = jnp.where(jnp.isnan(jnp.sum(jnp.abs(x), axes, keepdims=kept)), jnp.nan, top)
-    return checkpoint_name(top, REDUCED)
+    """XLA's maximum drops NaN in long rows and across devices. The sum keeps it, and is often at hand."""
+    top, total = (reduce(x, axes, keepdims=len(axes) < x.ndim) for reduce in (jnp.max, jnp.sum))
+    return checkpoint_name(jnp.where(jnp.isnan(total), total, top), REDUCED)
 
 
 @_largest.defjvp
@@ -125,6 +123,13 @@ class Jax(Namespace):
 
     def largest(self, x: Array, axes: Axes) -> Array:
         return _largest(x, axes) if axes and x.size else super().largest(x, axes)
+
+    def first_largest(self, x: Array, axis: int) -> tuple[Array, Array]:
+        index = jnp.argmax(x, axis, keepdims=True)  # that of the first NaN, if there is one
+        return index, jnp.take_along_axis(x, index, axis)
+
+    def log_softmax(self, x: Array, axis: int) -> Array:
+        return jax.nn.log_softmax(x, axis)
 
     def _named(self, z: Array) -> Array:
         if self.is_complex(z):  # a checkpoint cannot keep a complex array

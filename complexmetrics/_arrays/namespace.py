@@ -125,7 +125,7 @@ class Namespace(Library):
         return self.total(times(self.conjugate(a), b), axes)
 
     def largest(self, x: Array, axes: Axes) -> Array:
-        """The maximum, with NaN above everything, and 0 for no elements."""
+        """The maximum, with NaN above everything, and 0 for no elements. Both infinities may give NaN."""
         if not axes or any(x.shape[axis] == 0 for axis in axes):
             return self.total(x, axes)
         return self.max(x, axis=axes, keepdims=len(axes) < len(x.shape))

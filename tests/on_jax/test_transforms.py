@@ -225,3 +225,8 @@ def test_forward_slope_of_the_phase_error_at_a_target_of_zero():
     pred, target, step = np.complex64([[30 + 40j, 1 + 1j], [0, 2 + 1j], [2, 1]])
     slope = jax.jvp(lambda y: cm.ampphaerror(pred, y).phase, (target,), (step,))[1]
     np.testing.assert_allclose(slope, 0.1, rtol=1e-5)
+
+
+def test_scores_of_both_infinities():
+    scores = jnp.array([[-np.inf, np.inf, 0], [1, -np.inf, 0]])
+    assert jax.jit(lambda x: cm.accuracy(x, [1, 0], axis=1))(scores) == 1
