@@ -17,6 +17,7 @@ from . import inputs, signals, textbook
 from .harness import Call, Race
 
 LEVEL = 0.9  # within the noise of the same time
+SOME = ("mse", "mae", "nmse", "psnr", "entropy", "si_sdr")
 BATCHES = {"32 × 10": (32, 10), "2^18 × 16": (1 << 18, 16), "8 × 16 × 256 × 256": (8, 16, 256, 256)}
 
 
@@ -35,18 +36,18 @@ def _jitted(function: Callable[..., Any], gradient: bool, *arrays: np.ndarray) -
     return functools.partial(jax.jit(function), *map(jnp.asarray, arrays))
 
 
-def _signal(name: str, dtype: str, mode: str) -> Race:
-    arrays = signals.arrays_for(name, signals.Layout((2040, 2060), dtype))
+def _signal(name: str, layout: signals.Layout, mode: str) -> Race:
+    arrays = signals.arrays_for(name, layout)
 
     def ours(*own: Any) -> Any:
-        return signals.ours(name, list(own))()
+        return signals.ours(name, list(own), axis=layout.axis)()
 
     if mode == "torch backward":
         peer = backward(textbook.formula(name, torch, "abs"), *arrays)
         if name == "mse":
             peer = backward(lambda p, y: (p - y).abs().square().mean(), *arrays)
         return Race(backward(ours, *arrays), {"textbook": peer}, 2 if name == "mse" else LEVEL)
-    peer = _jitted(textbook.formula(name, jnp, "abs"), mode == "jax.jit grad", *arrays)
+    peer = _jitted(textbook.formula(name, jnp, "abs", axis=layout.axis), mode == "jax.jit grad", *arrays)
     return Race(_jitted(ours, mode == "jax.jit grad", *arrays), {"textbook": peer}, LEVEL)
 
 
@@ -141,8 +142,12 @@ def cases() -> Iterator[tuple[str, Callable[[], Race]]]:
     for mode in ("torch backward", "jax.jit", "jax.jit grad"):
         for dtype in ("complex64", "float32"):
             for name in textbook.FORMULAS:
-                if dtype == "complex64" or name in ("mse", "mae", "nmse", "psnr", "entropy", "si_sdr"):
-                    yield f"{name}, {mode}, {dtype}", functools.partial(_signal, name, dtype, mode)
+                if dtype == "complex64" or name in SOME:
+                    layout = signals.Layout((2040, 2060), dtype)
+                    yield f"{name}, {mode}, {dtype}", functools.partial(_signal, name, layout, mode)
+    for name in SOME:
+        layout = signals.Layout((1_000_000, 4), axis=(1,))
+        yield f"{name}, jax.jit, tiny items, complex64", functools.partial(_signal, name, layout, "jax.jit")
     for mode in ("torch backward", "NumPy", "jax.jit grad"):
         for kind in ("complex MSE", "ACE, labels", "ACE, one-hot", "ACE, logits", "compressed error"):
             for label, shape in BATCHES.items():

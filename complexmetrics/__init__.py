@@ -20,7 +20,7 @@ from ._metrics.windows import coherence_map, ssim
 from ._plots import plot_comparison, plot_confusion, plot_point_target, plot_precision_recall
 from ._streaming import Accumulator
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 __all__ = [
     "Accumulator",

@@ -85,6 +85,12 @@ def _textured_step():
     return _row("ssim-vpeak=4.0-window=gaussian"), arrays, {}
 
 
+def _fill_values():
+    arrays = [noise((24, 40), np.float32, seed) for seed in (0, 1)]
+    arrays[0][:4] = arrays[1][:4] = 1e12
+    return _row("ssim-vpeak=4.0-window=gaussian"), arrays, {}
+
+
 def _offset_checkerboard():
     board = np.float32(np.indices((16, 16)).sum(axis=0) % 2)
     return _row("ssim-vpeak=4.0-window=gaussian"), (1000 + board / 2, 1000 + board / 4), {}
@@ -117,6 +123,7 @@ HARD_CASES = {
     },
     "slow axis": _slow_axis,
     "SSIM on an offset": _offset_checkerboard,
+    "SSIM beside fill values": _fill_values,
     "SSIM on a step": _textured_step,
 }
 """Each makes a row, its single-precision arguments, and options."""

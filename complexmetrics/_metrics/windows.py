@@ -59,6 +59,11 @@ def _variance_about_middles(over: Over, z: Array, taps: tuple[float, ...]) -> Ar
     return variance
 
 
+def _room(over: Over, a: Array, b: Array, peak: Any) -> Array:
+    """Negative if centred images stray so far, as fill values do, that their centre is of no use."""
+    return 1e6 * peak * peak * over.size - over.energy(over.xp.constant(a)) - over.energy(over.xp.constant(b))
+
+
 def _similarity(over: Over, x: Array, y: Array, peak: Any, window: str) -> Array:
     """The sum of SSIM over the windows of two real images.
 
@@ -69,21 +74,20 @@ def _similarity(over: Over, x: Array, y: Array, peak: Any, window: str) -> Array
     x_centre, y_centre = (
         over.like(xp.total(xp.constant(z), axes) / xp.size_along(z, axes), z) for z in (x, y)
     )
-    a, b, unit = x - x_centre, y - y_centre, 1.0
+    a, b, unit, exacting = x - x_centre, y - y_centre, 1.0, False
     if over.care == CAREFUL:  # in units of the peak, whose square may be out of range
         unit, peak = 1 / peak, 1.0
-        a, b = a * unit, b * unit
-    exacting = over.care == CAREFUL and over.dtype == xp.float32  # there is no double precision to turn to
-    if over.dtype != xp.float32 and xp.readable:  # even that is lost beside a value far beyond the peak
-        energy = over.energy(xp.constant(a)) + over.energy(xp.constant(b))
-        room = over.expect(1e5 * peak * peak * over.size - energy)
-        if over.care == CAREFUL and xp.any(room < 0):
-            a, b, exacting = x * unit, y * unit, True
+        room = _room(over, a * unit, b * unit, peak)
+        x_centre, y_centre = xp.keep(x_centre, room >= 0), xp.keep(y_centre, room >= 0)
+        a, b = (x - x_centre) * unit, (y - y_centre) * unit
+        exacting = over.dtype == xp.float32 or (xp.readable and bool(xp.any(room < 0)))
+    elif over.dtype != xp.float32:  # single precision has a stricter margin below
+        over.expect(_room(over, a, b, peak))
 
     def moments(combine: Callable[[Array, Array], Array]) -> tuple[Array, Array, Array | None]:
         """Each window's squared mean, variance, and mean square about the centre."""
         z = combine(a, b)
-        if exacting:
+        if exacting:  # the digits of a square would not do
             mean = _window_sums(over, combine(x, y), taps) * unit
             return mean * mean, _variance_about_middles(over, z, taps), None
         mean, square = _window_sums(over, z, taps), _window_sums(over, z * z, taps)
