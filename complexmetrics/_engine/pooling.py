@@ -31,7 +31,7 @@ class Tally(NamedTuple):
         sample = values[0] if isinstance(values, tuple) else values
         every = tuple(range(len(sample.shape)))
         if isinstance(values, Counted):
-            return cls(xp.total(values.value, every), xp.total(values.weight, every))
+            return cls(xp.total(values.value, every), xp.total(xp.spread(values.weight, sample), every))
         return cls(each_array(lambda z: xp.total(z, every), values), xp.size_along(sample, every))
 
     def merge(self, xp: Namespace, other: "Tally") -> "Tally":

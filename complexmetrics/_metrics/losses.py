@@ -168,7 +168,7 @@ def _cross_entropy(
         _expect_digits(over, xp.constant(loss), factor, pred.shape[over.job.axes[0]])
     if bad is not None:
         loss = xp.undefined(loss, bad)
-    return loss if truth.labelled is None else Counted(loss, xp.spread(factors[-1], loss))
+    return loss if truth.labelled is None else Counted(loss, factors[-1])
 
 
 def _expect_digits(over: Over, loss: Array, factor: Array | None, classes: int) -> None:

@@ -44,7 +44,7 @@ def test_fused_matches_the_definition(machine, row):
         *[(name, np.complex64, 1) for name in ("mse", "mae", "nmse", "entropy", "coherence", "papr")],
         ("contrast", np.complex64, 2),
         ("mse-align=phase", np.complex64, 2),
-        ("si_sdr", np.complex64, 3),
+        ("si_sdr", np.complex64, 2),
         ("mse", np.complex128, 1),
         ("nmse", np.complex128, 2),
     ],
