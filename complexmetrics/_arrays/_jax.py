@@ -51,14 +51,14 @@ _abs2.defjvps(lambda tangent, _, z: jnp.real(tangent * (2 * jnp.conj(z))))
 def _largest(x: Array, axes: Axes) -> Array:
     """XLA's maximum drops NaN in long rows and across devices. The sum keeps it, and is often at hand."""
     top, total = (reduce(x, axes, keepdims=len(axes) < x.ndim) for reduce in (jnp.max, jnp.sum))
-    return checkpoint_name(jnp.where(jnp.isnan(total), total, top), REDUCED)
+    return jnp.where(jnp.isnan(total), total, top)
 
 
 @_largest.defjvp
 def _slope_of_largest(axes: Axes, primals: Any, tangents: Any) -> Any:
     """JAX's own rule, but with a maximum that a checkpoint can keep."""
     (x,), (tangent,) = primals, tangents
-    top, kept = _largest(x, axes), len(axes) < x.ndim
+    top, kept = checkpoint_name(_largest(x, axes), REDUCED), len(axes) < x.ndim
     at_top = (x == top).astype(x.dtype)
     ties = checkpoint_name(at_top.sum(axes, keepdims=kept), REDUCED)
     return top, (tangent * at_top).sum(axes, keepdims=kept) / ties
@@ -122,7 +122,7 @@ class Jax(Namespace):
         return self._named(jnp.sum(x, axes, keepdims=keepdims))  # XLA sums in a tree
 
     def largest(self, x: Array, axes: Axes) -> Array:
-        return _largest(x, axes) if axes and x.size else super().largest(x, axes)
+        return self._named(_largest(x, axes)) if axes and x.size else super().largest(x, axes)
 
     def first_largest(self, x: Array, axis: int) -> tuple[Array, Array]:
         index = jnp.argmax(x, axis, keepdims=True)  # that of the first NaN, if there is one
