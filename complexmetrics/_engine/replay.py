@@ -1,7 +1,7 @@
 """Steps that come up again and again on NumPy arrays of one layout are recorded, and then replayed.
 
-Between NumPy's calls the engine's Python is a third of a block's time, as each block drives it out of
-the caches, and most of a small job's.
+Between NumPy's calls the engine's Python is over a tenth of a block's time, as each block drives it out
+of the caches, and most of a small job's.
 """
 
 import contextlib
