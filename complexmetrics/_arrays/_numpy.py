@@ -252,7 +252,7 @@ class NumPy(Namespace):
         return sums if axes[-1] == z.ndim - 1 else sums[..., 0::2] + sums[..., 1::2]
 
     def excess(self, sums: Array, least: Any, z: Array, axes: Axes) -> Array:
-        return excess(sums, least, axes, *((z.real, z.imag) if isinstance(z, Parts) else (z,)))
+        return excess(sums, least, z, axes)
 
     def inner(self, a: Array, b: Array, axes: Axes) -> Array:
         if not isinstance(a, Parts):

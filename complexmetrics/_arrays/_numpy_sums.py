@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ._numpy_tape import one_step
-from .types import Array, Axes
+from .types import Array, Axes, Parts
 
 # Single-precision sums stay within 4e-6 if they are carried on in double after this many
 # terms. Along the last axis NumPy sums in at least 16 lanes, along the others in one.
@@ -140,6 +140,8 @@ def dot(a: Array, b: Array | None, axes: Axes, exact: bool = False) -> Array:
 
 
 def _has_nonzero(z: Array, axes: Axes) -> Array:
+    if isinstance(z, Parts):
+        return _has_nonzero(z.real, axes) | _has_nonzero(z.imag, axes)
     if z.dtype.kind == "c":  # only real comparisons are vectorised
         return _has_nonzero((dense(z).view(z.real.dtype) != 0).view(np.uint16), axes)
     if z.shape[-1] >= 256:
@@ -148,8 +150,8 @@ def _has_nonzero(z: Array, axes: Axes) -> Array:
 
 
 @one_step
-def excess(sums: Array, least: Any, axes: Axes, z: Array, *more: Array) -> Array:
-    """`sums - least`, but 0 where the sum is of nothing but zeros in `z` and `more`."""
-    if not (z.ndim and z.size) or (sums.min() if sums.ndim else sums) != 0:
+def excess(sums: Array, least: Any, z: Array, axes: Axes) -> Array:
+    """`sums - least`, but 0 where the sum is of nothing but zeros in `z`."""
+    if not z.shape or 0 in z.shape or (sums.min() if sums.ndim else sums) != 0:
         return sums - least
-    return (sums - least) * functools.reduce(np.logical_or, [_has_nonzero(x, axes) for x in (z, *more)])
+    return (sums - least) * _has_nonzero(z, axes)

@@ -49,11 +49,10 @@ def _operator(name: str, code: str | None, ufunc: Any = None, swap: bool = False
 class Recorded:
     """An array or a number, which notes all that is done to it. NumPy itself cannot convert it."""
 
-    __slots__ = ("memory", "name", "tape", "value")
+    __slots__ = ("name", "tape", "value")
 
-    def __init__(self, tape: "_Tape", value: Any, name: str, memory: str | None) -> None:
+    def __init__(self, tape: "_Tape", value: Any, name: str) -> None:
         self.tape, self.value, self.name = tape, value, name
-        self.memory = memory  # the name of the temporary that it is or views; None for an input's
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -139,12 +138,13 @@ class _Tape:
     def __init__(self) -> None:
         self.steps: list[_Step] = []
         self.constants: dict[str, Any] = {}
+        # For each name, that of the temporary which it is or views; None for an input's memory.
         self.memories: dict[str, str | None] = {}
 
     def named(self, value: Any, memory: str | None = None, fresh: bool = False) -> Recorded:
         name = f"t{len(self.memories)}"
         self.memories[name] = name if fresh else memory
-        return Recorded(self, value, name, self.memories[name])
+        return Recorded(self, value, name)
 
     def spell(self, nest: Any, reads: list[Recorded]) -> str:
         """The source of `nest`, whose recorded values are added to `reads`."""
@@ -178,13 +178,13 @@ class _Tape:
         spelt = [self.spell(x, reads) for x in args]
         spelt += [f"{key}={self.spell(x, reads)}" for key, x in kwargs.items()]
         is_array = type(value) is np.ndarray
-        viewed = [x.memory for x in reads if is_array and np.may_share_memory(value, x.value)]
+        viewed = [self.memories[x.name] for x in reads if is_array and np.may_share_memory(value, x.value)]
         result = self.named(value, viewed[0]) if viewed else self.named(value, fresh=True)
         call = code.format(*spelt) if code else f"{self.spell(function, reads)}({', '.join(spelt)})"
         rewrites = [
             (x.name, f"{result.name} = {self.spell(ufunc, [])}({', '.join(spelt)}, out={x.name})")
             for x in reads
-            if ufunc and is_array and x.memory and _same_room(x.value, value)
+            if ufunc and is_array and self.memories[x.name] and _same_room(x.value, value)
         ]
         self.steps.append(_Step(f"{result.name} = {call}", {x.name for x in reads}, tuple(rewrites)))
         return result
